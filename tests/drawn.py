@@ -1,7 +1,4 @@
-"""Small generated sources for the tests of studies. As a script, it stores one: see study-1."""
-
-import sys
-from pathlib import Path
+"""Small generated sources for the tests of studies."""
 
 import numpy as np
 import pandas as pd
@@ -52,22 +49,3 @@ def measurements(count=60, seed=0, labels=("benign", "malignant")):
     y = np.arange(count) % len(labels)
     values = pd.DataFrame(random.normal(size=(count, 4)) + y[:, None], columns=list("wxyz"))
     return values.assign(label=np.array(labels)[y])
-
-
-if __name__ == "__main__":
-    from tempfile import TemporaryDirectory
-
-    import bclab
-
-    with TemporaryDirectory() as scratch:
-        kept = Path(sys.argv[1])
-        source = class_folders(Path(scratch, "scans"), each=14)
-        bclab.study(source, kept, method="contourlet", folds=7)
-        new = class_folders(Path(scratch, "new"), each=4, start=24)
-        for path in [kept / "report.html", *kept.glob("*.csv")]:
-            path.unlink()
-        # Fingerprints are most of the bytes, and only these four have copies in `new`.
-        arrays = dict(np.load(kept / "training.npz"))
-        arrays["fingerprints"] = arrays["fingerprints"][[16, 17, 18, 19]]
-        np.savez_compressed(kept / "training.npz", **arrays)
-        bclab.predict(kept, new, kept / "expected.csv")

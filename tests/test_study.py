@@ -247,7 +247,7 @@ def test_predict_reads_a_table_by_its_columns_names(table, tmp_path):
 
 def test_a_study_of_format_1_still_opens(tmp_path):
     """tests/study-1 was written by the first release. Never make it again to pass this test."""
-    stored = Path(__file__).with_name("study-1")
+    stored = Path(__file__).parent / "studies/format-1/contourlet"
     said = bclab.predict(stored, class_folders(tmp_path, each=4, start=24))
     expected = pd.read_csv(stored / "expected.csv")
     pd.testing.assert_frame_equal(said[expected.columns], expected, atol=1e-4)
@@ -280,7 +280,7 @@ def test_every_methods_model_can_be_stored(name):
 @pytest.mark.filterwarnings("ignore:Trying to unpickle")
 def test_each_kind_of_model_in_format_1_still_gives_its_answers():
     """Written by the first release, with scikit-learn 1.9. Never make it again."""
-    path = Path(__file__).with_name("study-1") / "classifiers.skops"
+    path = Path(__file__).parent / "studies/format-1/classifiers.skops"
     stored = skops.io.load(path, trusted=folder.TRUSTED)
     assert len(stored) == 6
     for model, columns, rows, expected in stored.values():
@@ -289,7 +289,7 @@ def test_each_kind_of_model_in_format_1_still_gives_its_answers():
 
 
 def test_a_study_that_no_longer_holds_is_refused(tmp_path, monkeypatch):
-    stored = Path(__file__).with_name("study-1")
+    stored = Path(__file__).parent / "studies/format-1/contourlet"
 
     def refused(match, change):
         copy = Path(shutil.copytree(stored, tmp_path / "copy", dirs_exist_ok=True))
