@@ -17,6 +17,7 @@ parts:
     chapters:
       - file: book/commands
       - file: book/formats
+      - file: book/images
       - file: book/studies
       - file: book/api
       - file: book/parameters

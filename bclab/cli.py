@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bclab import __version__
-from bclab.errors import InputError
+from bclab._util.errors import InputError
 
 METHODS = "contourlet, infogain, radiomics, shearlet, lcp, fusion or fusion-deep"
 SOURCE = "a folder with a subfolder per class, a manifest, a table of features or a set's name"
@@ -111,7 +111,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _book(options: argparse.Namespace) -> None:
-    from bclab.book import build
+    from bclab._site.build import build
 
     build(options.output, options.data, tuple(options.chapters), options.record)
 
@@ -135,7 +135,7 @@ def _study(options: argparse.Namespace) -> None:
     import matplotlib
 
     from bclab.studies.cautions import cautions
-    from bclab.studies.running import study
+    from bclab.studies.run import study
 
     matplotlib.use("agg")  # no window
     logging.basicConfig(format="%(message)s")
@@ -161,6 +161,6 @@ def _settings(options: argparse.Namespace) -> dict[str, Any]:
 
 
 def _notebooks(options: argparse.Namespace) -> None:
-    from bclab.book import copy_notebooks
+    from bclab._site.build import copy_notebooks
 
     copy_notebooks(options.folder)

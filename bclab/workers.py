@@ -7,7 +7,8 @@ from typing import Any
 
 from joblib import ParallelBackendBase, parallel_config
 
-from bclab.errors import InputError, require
+from bclab._util.checks import check_parameter
+from bclab._util.errors import InputError
 
 PATIENCE = 20  # seconds to wait for a scheduler, and then for its first worker
 
@@ -31,7 +32,7 @@ def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[N
     3
     """
     if jobs not in (None, -1):
-        require("jobs (or -1 for all cores)", jobs, range(1, 1025))
+        check_parameter("jobs (or -1 for all cores)", jobs, range(1, 1025))
     if scheduler is None:
         with parallel_config() if jobs is None else parallel_config(n_jobs=jobs):
             yield

@@ -22,9 +22,9 @@ from kernels import contenders, report
 from kernels.environments import Workers
 from kernels.races import RACES, Peer, batch, inputs
 
-from bclab.errors import InputError
+from bclab._util.errors import InputError
+from bclab._util.parallel import parallel_map
 from bclab.features.radiomics import PAPER
-from bclab.parallel import each
 
 HERE = Path(__file__).resolve().parent
 ROUNDS = 7
@@ -109,7 +109,7 @@ def scale(race, check):
 
     def per_item(jobs, workers):
         start = perf_counter()
-        each(partial(contenders.in_a_batch, race.function), jobs, race.title, workers)
+        parallel_map(partial(contenders.in_a_batch, race.function), jobs, race.title, workers)
         return (perf_counter() - start) / len(jobs)
 
     jobs = batch(race)

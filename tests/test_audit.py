@@ -4,8 +4,8 @@ from functools import partial
 import numpy as np
 import pytest
 
-from bclab import audit
 from bclab.data.cases import Case, Dataset
+from bclab.evaluation import audit
 from bclab.evaluation.intervals import Score, gap
 from bclab.evaluation.splits import grouped_splits
 from bclab.features.extractor import Sample

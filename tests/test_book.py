@@ -11,7 +11,9 @@ import pytest
 from conftest import ROOT
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from bclab import InputError, book, record
+from bclab import InputError
+from bclab._site import build as book
+from bclab._site import record
 from bclab.cli import main
 from bclab.display.scoreboard import finding
 

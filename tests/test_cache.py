@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import bclab
-from bclab import cache
-from bclab.extraction import extract
+from bclab._util import cache
+from bclab.data.extraction import extract
 from bclab.features.time_dependent import ContourletFeatures
 
 

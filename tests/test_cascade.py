@@ -6,10 +6,10 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from bclab.errors import InputError
-from bclab.evaluation.cascade import Cascade, TwoSteps, Vote
+from bclab._util.errors import InputError
+from bclab.estimators.cascade import Cascade, TwoSteps, Vote
+from bclab.estimators.neighbours import Neighbours
 from bclab.evaluation.fitting import fit
-from bclab.evaluation.neighbours import Neighbours
 
 
 def always(label):

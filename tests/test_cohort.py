@@ -11,7 +11,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
 import bclab
-from bclab import cohort
+from bclab.data import cohort
 from bclab.features.time_dependent import ContourletFeatures
 
 QUICK = make_pipeline(ContourletFeatures(), GaussianNB())

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from conftest import SHARED
 
-from bclab.errors import InputError
+from bclab._util.errors import InputError
 from bclab.imaging import bands as shared
 from bclab.imaging.contourlet import contourlet
 

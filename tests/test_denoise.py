@@ -6,7 +6,7 @@ import pywt
 from skimage.data import camera
 from skimage.metrics import peak_signal_noise_ratio
 
-from bclab.errors import InputError
+from bclab._util.errors import InputError
 from bclab.imaging.denoise import _undecimated, denoise, enhance
 from bclab.imaging.shearlet import shearlet
 

@@ -10,6 +10,7 @@ from scipy import ndimage
 from scipy.cluster.hierarchy import DisjointSet
 
 import bclab
+from bclab._util.errors import InputError
 from bclab.data.cases import Case, Dataset
 from bclab.data.duplicates import (
     find_duplicates,
@@ -18,7 +19,6 @@ from bclab.data.duplicates import (
     join_duplicates,
     matches,
 )
-from bclab.errors import InputError
 from bclab.imaging import matching
 
 

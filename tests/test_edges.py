@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bclab.errors import InputError
+from bclab._util.errors import InputError
 from bclab.imaging.edges import segment
 
 ROWS, COLUMNS = np.ogrid[-40:40, -50:50]

@@ -7,7 +7,7 @@ from scipy import stats
 from skimage.exposure import equalize_hist
 from skimage.measure import shannon_entropy
 
-from bclab.errors import InputError
+from bclab._util.errors import InputError
 from bclab.features import ensemble
 from bclab.features.ensemble import EnsembleFeatures, equalise, haar_bands, statistics
 from bclab.features.extractor import Sample

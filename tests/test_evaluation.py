@@ -22,7 +22,7 @@ from bclab.evaluation.result import BASELINE, Fold, Result
 from bclab.evaluation.selection import InformationGain
 from bclab.evaluation.splits import copied_folds, grouped_splits, holdout
 from bclab.evaluation.tuning import Tuned
-from bclab.evaluation.validation import validate
+from bclab.evaluation.validation import nested_cross_validate
 
 
 def patients(seed, count=40, images=3):
@@ -63,14 +63,14 @@ SPY = Pipeline([("nothing", "passthrough"), ("spy", Spy())])
 def test_no_group_is_on_both_sides_of_either_loop(model):
     y, groups = patients(0)
     Spy.known.clear()
-    validate({"spy": model}, groups[:, None], y, groups, grouped_splits(y, groups, 4))
+    nested_cross_validate({"spy": model}, groups[:, None], y, groups, grouped_splits(y, groups, 4))
     assert len(Spy.known) >= 4 * 2 * 3 and not any(Spy.known)
 
 
 def test_the_spy_does_see_a_leak():
     y, groups = patients(0)
     Spy.known.clear()
-    validate({"spy": SPY}, groups[:, None], y, groups, holdout(y))
+    nested_cross_validate({"spy": SPY}, groups[:, None], y, groups, holdout(y))
     assert all(Spy.known)
 
 
@@ -169,7 +169,9 @@ def test_repeats_do_not_narrow_the_interval():
 def test_a_perfect_score_keeps_an_interval():
     y = np.arange(40) % 2
     splits, X = grouped_splits(y, np.arange(40)), 9.0 * y[:, None]
-    result = validate({"m": LogisticRegression()}, X, y.astype(str), np.arange(40), splits)
+    result = nested_cross_validate(
+        {"m": LogisticRegression()}, X, y.astype(str), np.arange(40), splits
+    )
     for metric, n in {"accuracy": 40, "auc": 40, "f1_1": 20, "specificity_0": 20}.items():
         assert result.score(metric) == pytest.approx((1, n / (n + 1.96**2), 1), abs=1e-4)
 
@@ -180,7 +182,9 @@ def test_copies_do_not_narrow_a_bootstrap():
     X, widths = random.normal(y)[:, None], []
     for copies in 1, 8:
         split = np.arange(100), np.arange(100, 200).repeat(copies)
-        result = validate({"m": LinearDiscriminantAnalysis()}, X, y, np.arange(200), [split])
+        result = nested_cross_validate(
+            {"m": LinearDiscriminantAnalysis()}, X, y, np.arange(200), [split]
+        )
         _, low, high = result.score("auc")
         widths.append(high - low)
     assert widths[0] == pytest.approx(widths[1]) and 0.12 < widths[0] < 0.25

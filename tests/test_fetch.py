@@ -15,12 +15,12 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from bclab._util.errors import InputError
 from bclab.data import fetch as fetching
 from bclab.data import public
 from bclab.data.catalogue import PUBLIC
 from bclab.data.fetch import fetch
 from bclab.data.sources import load, present
-from bclab.errors import InputError
 
 GREY = np.arange(64, dtype=np.uint8).reshape(8, 8)
 

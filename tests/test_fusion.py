@@ -9,10 +9,9 @@ from PIL import Image, ImageDraw
 from skimage.measure import find_contours
 
 import bclab
-from bclab.errors import InputError
-from bclab.features import outline, texture
+from bclab._util.errors import InputError
 from bclab.features.extractor import Sample
-from bclab.features.fusion import FAMILIES, FusionFeatures
+from bclab.features.fusion import FAMILIES, FusionFeatures, outline, texture
 from bclab.imaging import views
 from bclab.imaging.arrays import bounding_box, resize
 from bclab.methods import fusion

@@ -3,10 +3,9 @@ import numpy as np
 import pytest
 
 import bclab
-from bclab.errors import InputError
-from bclab.features import deep
+from bclab._util.errors import InputError
 from bclab.features.extractor import Sample
-from bclab.features.fusion import FusionFeatures
+from bclab.features.fusion import FusionFeatures, deep
 from bclab.methods import fusion, fusion_deep
 
 

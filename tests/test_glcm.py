@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import entropy
 from skimage.feature import graycomatrix, graycoprops
 
-from bclab.errors import InputError
+from bclab._util.errors import InputError
 from bclab.features.extractor import Sample
 from bclab.features.glcm import ENHANCEMENTS, ShearletFeatures, glcm_features, matrix_features
 

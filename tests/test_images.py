@@ -9,10 +9,10 @@ from PIL import Image, ImageFile, ImageFilter
 from pydicom import uid
 from pydicom.pixels import apply_windowing
 
+from bclab._util.errors import InputError
 from bclab.data.dicom import read_facts
 from bclab.data.images import read_image, read_mask
 from bclab.data.own import load_path
-from bclab.errors import InputError
 from bclab.imaging.arrays import grey_levels
 
 GREY = np.random.default_rng(0).integers(3, 250, (48, 64), np.uint8)

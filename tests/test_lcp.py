@@ -5,7 +5,7 @@ import pytest
 from scipy.ndimage import gaussian_filter, map_coordinates
 from skimage.feature import local_binary_pattern
 
-from bclab.errors import InputError
+from bclab._util.errors import InputError
 from bclab.features import lcp as module
 from bclab.features.lcp import lcp, lcp_codes
 

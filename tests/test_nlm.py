@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from bclab.errors import InputError
+from bclab._util.errors import InputError
 from bclab.imaging import nlm as module
 from bclab.imaging.nlm import nlm
 

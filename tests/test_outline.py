@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import bclab
-from bclab.errors import InputError
+from bclab._util.errors import InputError
 from bclab.imaging.outline import draw_outline, outline_steps, outline_to_mask
 
 IMAGE = np.random.default_rng(0).integers(0, 220, (160, 200), dtype=np.uint8)

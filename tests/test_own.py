@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from bclab._util.errors import InputError
 from bclab.data.check import check
 from bclab.data.folders import list_folder
 from bclab.data.images import read_mask
 from bclab.data.own import load_path
-from bclab.errors import InputError
 
 GREY = np.random.default_rng(0).integers(1, 256, (20, 30), np.uint8)
 SPOT = np.pad(np.ones((6, 6), bool), ((4, 10), (4, 20)))

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from bclab._util.errors import InputError
 from bclab.data.patches import BACKGROUND, background, normal_boxes, survey
 from bclab.data.sources import load
-from bclab.errors import InputError
 from bclab.imaging.arrays import window
 
 TISSUE, MUSCLE, LABEL = 120, 200, 250

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import yaml
 
-from bclab.errors import InputError
+from bclab._util.errors import InputError
 from bclab.features.radiomics import PAPER, RadiomicsFeatures, radiomics, read_params
 
 oracle = SimpleNamespace(

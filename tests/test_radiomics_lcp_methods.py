@@ -4,7 +4,7 @@ import pytest
 import skops.io
 from sklearn.base import clone
 
-from bclab.errors import InputError
+from bclab._util.errors import InputError
 from bclab.evaluation.fitting import fit
 from bclab.features.ensemble import LCP_NAMES
 from bclab.methods import lcp, radiomics

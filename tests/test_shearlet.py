@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bclab.errors import InputError
+from bclab._util.errors import InputError
 from bclab.imaging.shearlet import edit_bands, shearlet
 
 

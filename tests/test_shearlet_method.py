@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import bclab
-from bclab.errors import InputError
+from bclab._util.errors import InputError
 from bclab.methods import shearlet
 
 

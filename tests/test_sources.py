@@ -6,10 +6,10 @@ import pytest
 from PIL import Image
 from sklearn.datasets import load_breast_cancer
 
+from bclab._util.errors import InputError
 from bclab.data.cases import Dataset
 from bclab.data.catalogue import PUBLIC
 from bclab.data.sources import NAMES, load, load_or_phantom, present
-from bclab.errors import InputError
 
 FETCHED = [name for name in NAMES if name != "wdbc" and not name.startswith("phantom")]
 

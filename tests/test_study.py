@@ -22,14 +22,15 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import FunctionTransformer
 
 import bclab
-from bclab import InputError, audit, cli, methods, run
+from bclab import InputError, cli, methods
 from bclab.data.cases import Case, Dataset
 from bclab.data.tables import read_table
-from bclab.evaluation import validation
+from bclab.evaluation import audit, validation
 from bclab.evaluation.fitting import fit, probabilities
 from bclab.evaluation.splits import grouped_splits
 from bclab.features.time_dependent import ContourletFeatures
-from bclab.studies import charts, folder, nesting, running
+from bclab.studies import charts, nesting, store
+from bclab.studies import run as running
 from bclab.studies.cautions import cautions
 from bclab.studies.decision import SOFTEN, Decision
 
@@ -144,8 +145,8 @@ def test_the_choice_never_sees_the_held_out_fold():
 
 
 def test_the_folder_holds_what_the_study_found(images):
-    assert {path.name for path in images.out.iterdir()} == set(folder.FILES)
-    read = {name: pd.read_csv(images.out / f"{name}.csv") for name in folder.TABLES}
+    assert {path.name for path in images.out.iterdir()} == set(store.FILES)
+    read = {name: pd.read_csv(images.out / f"{name}.csv") for name in store.TABLES}
     assert read["duplicates"].to_numpy().tolist() == [["training", "benign/0.png", "benign/9.png"]]
     assert read["left_out"]["image"].tolist() == ["benign/4.png"]
     assert (len(read["predictions"]), len(read["external"])) == (40, 9)
@@ -156,7 +157,7 @@ def test_the_folder_holds_what_the_study_found(images):
     record = json.loads((images.out / "study.json").read_text("utf-8"))
     assert len(record["inputs"]["training"]["files"]) == 40
     assert not record["model"]["millimetres"]  # neither method uses them
-    for name in set(folder.FILES) - {folder.MODEL, folder.ARRAYS}:
+    for name in set(store.FILES) - {store.MODEL, store.ARRAYS}:
         assert images.root.name not in (images.out / name).read_text("utf-8")
 
 
@@ -268,7 +269,7 @@ def test_every_methods_model_can_be_stored(name):
     if "extratrees" in repr(classifier).lower():
         classifier.set_params(estimator__select__estimator__n_estimators=2)
     fitted, _ = nesting.final_fit(classifier, X, noise(30, 0)[0], 0)
-    loaded = skops.io.loads(skops.io.dumps(fitted), trusted=folder.TRUSTED)
+    loaded = skops.io.loads(skops.io.dumps(fitted), trusted=store.TRUSTED)
     assert np.array_equal(probabilities(loaded, X, 2), probabilities(fitted, X, 2))
     cases, new = noise(30, 0)[0], 1.5 * X + 0.1
     original = fit(classifier, X, nesting.numbered(cases), np.arange(30), 0)
@@ -281,7 +282,7 @@ def test_every_methods_model_can_be_stored(name):
 def test_each_kind_of_model_in_format_1_still_gives_its_answers():
     """Written by the first release, with scikit-learn 1.9. Never make it again."""
     path = Path(__file__).parent / "studies/format-1/classifiers.skops"
-    stored = skops.io.load(path, trusted=folder.TRUSTED)
+    stored = skops.io.load(path, trusted=store.TRUSTED)
     assert len(stored) == 6
     for model, columns, rows, expected in stored.values():
         said = probabilities(model, pd.DataFrame(rows, columns=columns), 2)
@@ -297,7 +298,7 @@ def test_a_study_that_no_longer_holds_is_refused(tmp_path, monkeypatch):
         change(copy, record)
         (copy / "study.json").write_text(json.dumps(record), "utf-8")
         with pytest.raises(InputError, match=match):
-            folder.load_model(copy)
+            store.load_model(copy)
 
     refused("format 2.*Upgrade", lambda _, record: record.update(format=2))
     refused("not a study", lambda _, record: record.clear())
@@ -322,7 +323,7 @@ def test_nothing_is_replaced_unasked(table, tmp_path, monkeypatch):
     (mine / "study.json").write_text('{"format": 1}', "utf-8")
     source = Path(shutil.copy(table.source, tmp_path / "rows.csv"))
     before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
-    monkeypatch.setattr(run, "features", None)  # refusals come before the work
+    monkeypatch.setattr("bclab.api.features", None)  # refusals come before the work
     again = partial(bclab.study, overwrite=True)
     for match, call, *arguments in [
         ("finished study", bclab.study, source, out),
@@ -361,7 +362,7 @@ def test_an_interrupted_run_keeps_the_old_study_and_goes_on(table, tmp_path, mon
     monkeypatch.setattr("bclab.studies.report.render", lambda study: "new")
     assert cli.main(words) == 130
     with monkeypatch.context() as patch:
-        patch.setattr(folder, "write_table", full)
+        patch.setattr("bclab.studies.store.write_table", full)
         assert cli.main(words) == 1
     assert before == {path: path.read_bytes() for path in out.iterdir()}
     assert cli.main(words) == 0

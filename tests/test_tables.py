@@ -6,11 +6,11 @@ import pytest
 from openpyxl import Workbook
 from sklearn.datasets import load_breast_cancer
 
+from bclab._util.errors import InputError
 from bclab.data import tables
 from bclab.data.columns import as_labels
 from bclab.data.own import load_path
 from bclab.data.tables import read_table, write_table
-from bclab.errors import InputError
 
 CLEAN = "id,label,área,x\nZoë,B,1234.5,-1\nb,M,0.125,?\n"
 

@@ -3,7 +3,7 @@ from math import log, sqrt
 import numpy as np
 import pytest
 
-from bclab.errors import InputError
+from bclab._util.errors import InputError
 from bclab.features.extractor import Sample
 from bclab.features.time_dependent import ContourletFeatures, time_dependent
 

@@ -11,7 +11,7 @@ from drawn import class_folders
 
 import bclab
 from bclab import cli
-from bclab.parallel import each
+from bclab._util.parallel import parallel_map
 from bclab.workers import workers
 
 distributed = pytest.importorskip("distributed")
@@ -44,17 +44,17 @@ def meeting(folder):
 
 def test_loops_fan_out_over_the_workers_in_order(cluster, tmp_path):
     with workers(scheduler=cluster.scheduler_address):
-        assert len(set(each(meeting(tmp_path), range(4), "")) - {os.getpid()}) == 2
-        assert each(abs, range(-20, 0), "") == list(range(20, 0, -1))
-        assert each(lambda _: os.getpid(), [0], "", jobs=1) == [os.getpid()]
+        assert len(set(parallel_map(meeting(tmp_path), range(4), "")) - {os.getpid()}) == 2
+        assert parallel_map(abs, range(-20, 0), "") == list(range(20, 0, -1))
+        assert parallel_map(lambda _: os.getpid(), [0], "", jobs=1) == [os.getpid()]
         with pytest.raises(ValueError, match="invalid literal"):
-            each(int, ["1", "x"], "")
+            parallel_map(int, ["1", "x"], "")
 
 
 def test_commands_use_all_cores_by_default(tmp_path):
     assert cli.parser().parse_args(["study", "wdbc", "-o", "out"]).jobs == -1
     with workers(2):
-        assert len(set(each(meeting(tmp_path), range(4), "")) - {os.getpid()}) == 2
+        assert len(set(parallel_map(meeting(tmp_path), range(4), "")) - {os.getpid()}) == 2
 
 
 def test_the_numbers_are_the_same_when_a_worker_is_killed(cluster, tmp_path, monkeypatch):

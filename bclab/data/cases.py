@@ -1,15 +1,20 @@
 """The one kind of dataset that every source gives."""
 
+import csv
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from bclab.errors import InputError
+from bclab._util.checks import check_parameter
+from bclab._util.errors import InputError
+from bclab.data.classes import MALIGNANT, gravity
+from bclab.data.columns import identity
 from bclab.imaging.arrays import Box, bounding_box
 
 Region = Literal["mask", "box", "none"]
@@ -49,6 +54,12 @@ class Case:
     def mask(self) -> np.ndarray | None:
         return self.read_mask() if self.read_mask else None
 
+    def in_memory(self) -> Self:
+        """The same case, with its files read once and for all."""
+        mask = self.mask
+        read_mask = None if mask is None else partial(np.asarray, mask)
+        return replace(self, read_image=partial(np.asarray, self.image), read_mask=read_mask)
+
     def marked(self, region: Region, shape: tuple[int, ...]) -> np.ndarray | None:
         """The lesion as a boolean image: its mask, its filled box, or nothing."""
         if region == "none":
@@ -82,6 +93,9 @@ class Dataset:
     table: pd.DataFrame | None = None
     phantom: bool = False
     credit: str = ""  # printed under every picture of its images
+    positive: str | None = None  # the gravest class, where the user has named it
+    reading: tuple[str, ...] = ()  # what each column, sheet, folder and kind of file was used as
+    cautions: tuple[str, ...] = ()  # what reading found that may make a score mislead
 
     def __len__(self) -> int:
         return len(self.cases)
@@ -102,9 +116,20 @@ class Dataset:
 
     @property
     def classes(self) -> tuple[str, ...]:
-        """The labels present: the user's own by alphabet, then normal, benign, malignant."""
-        present, known = {case.label for case in self}, TASKS["three-class"]
-        return (*sorted(present - set(known)), *(label for label in known if label in present))
+        """The labels present, from mildest to gravest; by alphabet where names can't tell."""
+        return tuple(sorted({case.label for case in self}, key=lambda c: (self.gravity(c), c)))
+
+    def gravity(self, label: str) -> int:
+        return MALIGNANT + 1 if label == self.positive else gravity(label)
+
+    def with_positive(self, positive: str | None) -> Self:
+        """Name the gravest class: the one that is sought, and that a patient with two takes."""
+        if positive is None:
+            return self
+        check_parameter("positive", label := identity(str(positive)), self.classes)
+        if label in ("normal", "benign") and label != self.classes[-1]:
+            raise InputError(f"positive names the graver class, and {label} is never that.")
+        return replace(self, positive=label)
 
     @property
     def task(self) -> str:
@@ -132,8 +157,11 @@ class Dataset:
         )
 
     def for_task(self, task: str) -> Self:
-        """Keep the classes of a named task, or those listed with commas between them."""
-        wanted = TASKS.get(task) or [label.strip().casefold() for label in task.split(",")]
+        """Keep the classes of a named task, or those listed with commas between them.
+
+        A class whose name holds a comma is written in double quotes.
+        """
+        wanted = TASKS.get(task) or list(map(identity, *csv.reader([task], skipinitialspace=True)))
         if not set(wanted) <= set(self.classes):
             tasks = [name for name, classes in TASKS.items() if set(classes) <= set(self.classes)]
             raise InputError(

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from bclab._util.errors import InputError
+from bclab._util.parallel import parallel_map
 from bclab.data.cases import Case, Dataset
 from bclab.data.images import require_same_size
-from bclab.errors import InputError
-from bclab.parallel import each
 
 
 def check(dataset: Dataset) -> None:
@@ -16,7 +16,7 @@ def check(dataset: Dataset) -> None:
 
 
 def faults(cases: Sequence[Case]) -> list[str]:
-    found = each(_faults, [case for case in cases if case.read_image], "Checking files")
+    found = parallel_map(_faults, [case for case in cases if case.read_image], "Checking files")
     return [fault for some in found for fault in some]
 
 

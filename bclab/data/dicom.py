@@ -9,8 +9,8 @@ import pydicom
 from pydicom.multival import MultiValue
 from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi_lut
 
+from bclab._util.errors import InputError
 from bclab.data.images import luma, narrowest, nearly_whole, require_one_frame
-from bclab.errors import InputError
 
 # What de-identifying tools write for everyone. Taken as an id, it would make one patient of all.
 NOBODY = {"", "anonymous", "anonymized", "anonymised", "anon", "unknown", "none"}

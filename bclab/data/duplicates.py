@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.cluster.hierarchy import DisjointSet
 
+from bclab._util.errors import InputError
+from bclab._util.parallel import parallel_map
 from bclab.data.cases import Case, Dataset
-from bclab.errors import InputError
 from bclab.imaging import matching
-from bclab.parallel import each
 
 Pairs = list[tuple[int, int]]
 _IMAGE, _ROW = (matching.SIDE, matching.SIDE), (sha256().digest_size,)
@@ -41,7 +41,7 @@ def fingerprints(dataset: Dataset) -> np.ndarray:
 
 
 def _of_images(cases: Sequence[Case]) -> np.ndarray:
-    return np.array(each(_of_image, cases, "Fingerprints"), np.uint8).reshape(-1, *_IMAGE)
+    return np.array(parallel_map(_of_image, cases, "Fingerprints"), np.uint8).reshape(-1, *_IMAGE)
 
 
 def _of_image(case: Case) -> np.ndarray:
@@ -112,11 +112,11 @@ def _alike(prints: np.ndarray) -> dict[bytes, list[int]]:
 def _near(thumbs: list[np.ndarray], split: int | None = None) -> Pairs:
     if len(thumbs) < 2 or thumbs[0].shape == _ROW:
         return []
-    marks = each(matching.landmarks, thumbs, "Landmarks")
+    marks = parallel_map(matching.landmarks, thumbs, "Landmarks")
     likely = matching.shortlist(marks, split)
     work = [(thumbs[i], thumbs[j], marks[i], marks[j]) for i, j in likely]
     # A pair is less work than sending it to another process.
-    same = each(lambda pair: matching.same_scene(*pair), work, "Duplicates", jobs=1)
+    same = parallel_map(lambda pair: matching.same_scene(*pair), work, "Duplicates", jobs=1)
     return [pair for pair, yes in zip(likely, same, strict=True) if yes]
 
 

@@ -6,11 +6,11 @@ from collections import Counter
 
 import pandas as pd
 
+from bclab._util.errors import InputError
 from bclab.data.cases import Case, Dataset
 from bclab.data.check import refuse
 from bclab.data.columns import as_numbers, linked, one_spelling, role
 from bclab.data.tables import Table
-from bclab.errors import InputError
 
 _MEASURED = re.compile(r"(?!\d+[-/.]\w+[-/.]\d)[<>~≈($€£ −+-]*\.?\d")  # "12 mm", but no date
 

@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 
 import pooch
 
+from bclab._util.checks import check_parameter
+from bclab._util.errors import InputError
+from bclab._util.paths import atomic_write, data_folder, offline
 from bclab.data.catalogue import PUBLIC, Download
-from bclab.errors import InputError, require
-from bclab.places import data_folder, offline, whole
 
 ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")
 LARGEST = 4 * 2**30  # bytes that one archive may unpack to
@@ -36,7 +37,7 @@ def fetch(names: Sequence[str] = ()) -> None:
     """
     wanted = [name.partition(":")[0] for name in ([names] if isinstance(names, str) else names)]
     for name in wanted:
-        require("dataset", name, PUBLIC)
+        check_parameter("dataset", name, PUBLIC)
     failures = []
     for name in dict.fromkeys(wanted or PUBLIC):
         entry, folder = PUBLIC[name], data_folder() / name
@@ -76,7 +77,7 @@ def _install(download: Download, folder: Path) -> None:
     elif offline():
         raise InputError("BCLAB_OFFLINE is set, which forbids downloads.")
     # The work is done on a copy, so a failure at any point leaves the folder as it was.
-    with whole(folder.resolve()) as draft:
+    with atomic_write(folder.resolve()) as draft:
         file = given or _download(download, draft.with_name(download.file))
         if folder.is_dir():
             shutil.copytree(folder, draft, symlinks=True)

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from bclab._util.errors import InputError
 from bclab.data.cases import TASKS, LeftOut
 from bclab.data.columns import as_labels
 from bclab.data.images import DICOMS, FORMS, PICTURES, is_dicom, read_mask
-from bclab.errors import InputError
 
 _LITTER = re.compile(r"\.ds_store|\._.*|thumbs\.db|desktop\.ini|\.gitkeep|\.directory")
 _LITTER_FOLDERS = {"__MACOSX", "@eaDir", ".git", ".ipynb_checkpoints", ".AppleDouble"}

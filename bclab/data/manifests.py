@@ -7,10 +7,10 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
+from bclab._util.errors import InputError
 from bclab.data.columns import BLANK, as_numbers, identity, one_spelling
 from bclab.data.folders import Entry, fold
 from bclab.data.tables import Table
-from bclab.errors import InputError
 
 
 def list_manifest(table: Table, labels: list[str]) -> tuple[list[Entry], list[str]]:

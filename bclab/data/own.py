@@ -1,19 +1,19 @@
 """A user's folder, manifest or table of features as a dataset."""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
-from bclab.data.cases import Case, Dataset, LeftOut
+from bclab._util.errors import InputError
+from bclab._util.parallel import parallel_map
+from bclab.data.cases import Dataset, LeftOut
 from bclab.data.check import faults, refuse
 from bclab.data.columns import as_labels, identity, linked, role
 from bclab.data.feature_tables import load_features
 from bclab.data.folders import Entry, list_folder
-from bclab.data.images import FORMS, PICTURES, is_dicom, read_image, read_mask, reading
+from bclab.data.images import FORMS, PICTURES, is_dicom, reading
 from bclab.data.manifests import list_manifest
+from bclab.data.opening import open_case
 from bclab.data.tables import TEXTS, WORKBOOKS, Table, read_table
-from bclab.errors import InputError
-from bclab.parallel import each
 
 FEW_FEATURES = 5  # fewer than any method writes
 
@@ -108,7 +108,7 @@ def _is_manifest(table: Table) -> bool:
 
 
 def _images(source: Path, entries: list[Entry], problems: list[str]) -> Dataset:
-    opened = each(_case, entries, "Reading masks and headers")
+    opened = parallel_map(open_case, entries, "Reading masks and headers")
     cases = tuple(case for case, _ in opened)
     problems = problems + [problem for _, some in opened for problem in some]
     if problems:
@@ -117,38 +117,3 @@ def _images(source: Path, entries: list[Entry], problems: list[str]) -> Dataset:
     groups = linked([keys, *map(list, zip(*(entry.ids for entry in entries), strict=True))])
     cases = tuple(replace(case, group=keys[n]) for case, n in zip(cases, groups, strict=True))
     return Dataset(source.resolve().name, cases)
-
-
-def _case(entry: Entry) -> tuple[Case, list[str]]:
-    """Read what a case must know in advance: its DICOM header, and whether its masks mark."""
-    problems, marking, facts = [], [], {}
-    patient = pixel_mm = None
-    try:
-        with reading(entry.image):
-            entry.image.stat()
-            if is_dicom(entry.image):
-                from bclab.data.dicom import read_facts
-
-                patient, pixel_mm = read_facts(entry.image)
-    except InputError as error:
-        problems.append(str(error))
-    for path in entry.masks:
-        try:
-            if read_mask(path).any():
-                marking.append(path)
-        except InputError as error:
-            problems.append(str(error))
-    if entry.masks and not marking:
-        facts["empty_mask"] = entry.masks[0].name
-    patient = entry.patient or patient
-    return Case(
-        entry.name,
-        entry.label,
-        patient or entry.name,
-        partial(read_image, entry.image),
-        partial(read_mask, *marking) if marking else None,
-        pixel_mm=entry.pixel_mm or pixel_mm,
-        patient=patient,
-        files=(entry.image, *marking, *(path for path in entry.masks if path not in marking)),
-        facts=facts,
-    ), problems

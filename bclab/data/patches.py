@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from bclab.errors import InputError
+from bclab._util.errors import InputError
 from bclab.imaging.arrays import Box
 
 STEP = 8  # films are worked on in cells of this many pixels a side

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from bclab.cache import remember
+from bclab._util.cache import cached_call
 from bclab.data.cases import Case, Dataset, LeftOut
 from bclab.data.images import read_image, read_mask
 from bclab.data.patches import background, normal_boxes, survey
@@ -139,7 +139,9 @@ def mias(folder: Path) -> Dataset:
     digest = hashlib.sha256()
     for film in films:
         digest.update(paths[film].read_bytes())
-    boxes = remember(_normal_boxes, [paths[film] for film in normal], lesions, digest.hexdigest())
+    boxes = cached_call(
+        _normal_boxes, [paths[film] for film in normal], lesions, digest.hexdigest()
+    )
     for film, box in zip(normal, boxes, strict=True):
         cases.append(case(film, "normal", box, *films[film][0][:2]))
     return Dataset("mias", tuple(sorted(cases, key=lambda case: case.name)), tuple(left_out))

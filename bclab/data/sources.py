@@ -4,13 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 from zipfile import BadZipFile
 
+from bclab._util.checks import check_parameter
+from bclab._util.errors import InputError
+from bclab._util.paths import data_folder
 from bclab.data import public
 from bclab.data.cases import Dataset
 from bclab.data.catalogue import PUBLIC
 from bclab.data.own import load_path
 from bclab.data.phantoms import PHANTOMS
-from bclab.errors import InputError, require
-from bclab.places import data_folder
 
 SPLIT = ("cbis-ddsm-800", "phantom-mammogram-b")  # sets with a training and a test part
 NAMES = (*PUBLIC, *PHANTOMS, *(f"{name}:{part}" for name in SPLIT for part in public.PARTS))
@@ -50,7 +51,7 @@ def load(source: str | Path | Dataset) -> Dataset:
 
 def present(name: str) -> bool:
     """Whether a named set can be loaded now: all its files are in the data folder."""
-    require("dataset", name, NAMES)
+    check_parameter("dataset", name, NAMES)
     base = name.partition(":")[0]
     return base in PHANTOMS or not PUBLIC[base].lacks(data_folder() / base)
 
@@ -60,7 +61,7 @@ def load_or_phantom(name: str | Path | Dataset, data: str = "auto") -> Dataset:
 
     `data` is ``real``, ``phantom``, or ``auto`` for the real set where it is present.
     """
-    require("data", data, ("auto", "real", "phantom"))
+    check_parameter("data", data, ("auto", "real", "phantom"))
     if isinstance(name, str) and name in NAMES and data != "real":
         base = name.partition(":")[0]
         stand_in = PUBLIC[base].stand_in if base in PUBLIC else None

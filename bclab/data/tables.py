@@ -13,10 +13,10 @@ from zipfile import ZipFile
 
 import pandas as pd
 
+from bclab._util.errors import InputError
+from bclab._util.paths import atomic_write
 from bclab.data.columns import NUMBER, role, words
 from bclab.data.images import reading
-from bclab.errors import InputError
-from bclab.places import whole
 
 MAX_BYTES = 250_000_000
 MAX_CELLS = 12_000_000
@@ -82,7 +82,7 @@ def write_table(frame: pd.DataFrame, path: str | Path) -> None:
     header = [_as_text(name) for name in frame.columns]
     # With CRLF between rows, a cell holding either character is quoted.
     text = safe.to_csv(header=header, index=False, lineterminator="\r\n")
-    with whole(Path(path)) as draft:  # Excel shows accents only after a byte-order mark
+    with atomic_write(Path(path)) as draft:  # Excel shows accents only after a byte-order mark
         draft.write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig", "replace"))
 
 

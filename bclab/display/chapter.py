@@ -8,10 +8,10 @@ import matplotlib.pyplot as plt
 import pandas as pd
 from IPython.display import HTML, display
 
+from bclab._util.checks import check_parameter
 from bclab.data.cases import Dataset
 from bclab.data.sources import NAMES, load_or_phantom
 from bclab.display.style import STYLE
-from bclab.errors import require
 from bclab.evaluation.result import BASELINE, Result
 from bclab.methods import Method
 
@@ -20,13 +20,13 @@ def start(
     data: str, seed: int, folds: int, repeats: int = 1, quick: bool = False, jobs: int = -1
 ) -> None:
     """Check the parameters that all chapters share, set the style, and use `jobs` workers."""
-    require("data", data, ["auto", "real", "phantom"])
-    require("seed", seed, range(2**31))
-    require("folds", folds, range(2, 21))
-    require("repeats", repeats, range(1, 101))
-    require("quick", quick, [True, False])
+    check_parameter("data", data, ["auto", "real", "phantom"])
+    check_parameter("seed", seed, range(2**31))
+    check_parameter("folds", folds, range(2, 21))
+    check_parameter("repeats", repeats, range(1, 101))
+    check_parameter("quick", quick, [True, False])
     if jobs != -1:
-        require("jobs (or -1 for all cores)", jobs, range(1, 1025))
+        check_parameter("jobs (or -1 for all cores)", jobs, range(1, 1025))
     plt.rcParams.update(STYLE)
     joblib.parallel_config(n_jobs=jobs)
 

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bclab.errors import InputError, require
+from bclab._util.checks import check_parameter
+from bclab._util.errors import InputError
 from bclab.evaluation import intervals, metrics
 from bclab.evaluation.intervals import Score
 from bclab.evaluation.splits import Split
@@ -168,7 +169,7 @@ class Result:
 
     def _named(self, classifier: str | None) -> str:
         name = classifier or self.classifiers[0]
-        require("classifier", name, self.classifiers)
+        check_parameter("classifier", name, self.classifiers)
         return name
 
     def _measure(self, name: str) -> pd.DataFrame:
@@ -192,7 +193,7 @@ class Result:
 
     def _draws(self, metric: str, classifier: str | None) -> np.ndarray:
         table = self._measure(self._named(classifier))
-        require("metric", metric, table.columns)
+        check_parameter("metric", metric, table.columns)
         return table[metric].to_numpy()
 
     def _interval(self, draws: np.ndarray) -> Score:

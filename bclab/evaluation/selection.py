@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bclab.errors import require
+from bclab._util.checks import check_parameter
 
 
 def gain_curve(values: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -54,7 +54,7 @@ class InformationGain(SelectorMixin, BaseEstimator):
         self.k = k
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        require("k", self.k, range(1, 1_000_001))
+        check_parameter("k", self.k, range(1, 1_000_001))
         table, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
         self.scores_ = np.array([gain_curve(x, labels)[1].max(initial=0) for x in table.T])

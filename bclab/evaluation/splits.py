@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, StratifiedShuffleSplit
 
-from bclab.errors import InputError, require
+from bclab._util.checks import check_parameter
+from bclab._util.errors import InputError
 
 Split = tuple[np.ndarray, np.ndarray]  # row numbers: training, test
 
@@ -14,9 +15,9 @@ def grouped_splits(
     y: np.ndarray, groups: np.ndarray, folds: int = 5, repeats: int = 1, seed: int = 0
 ) -> list[Split]:
     """Stratified folds that keep each group whole. More repeats extend the same list."""
-    require("folds", folds, range(2, 101))
-    require("repeats", repeats, range(1, 101))
-    require("seed", seed, range(2**32))
+    check_parameter("folds", folds, range(2, 101))
+    check_parameter("repeats", repeats, range(1, 101))
+    check_parameter("seed", seed, range(2**32))
     counts = groups_per_class(y, groups)
     if len(counts) < 2:
         raise InputError("All the cases have one class. A study needs at least two.")

@@ -9,7 +9,7 @@ from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from bclab.errors import require
+from bclab._util.checks import check_parameter
 from bclab.evaluation.fitting import fit, probabilities, take
 from bclab.evaluation.metrics import macro_auc, mean
 from bclab.evaluation.splits import inner_splits
@@ -61,8 +61,8 @@ class Tuned(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
-        require("search", self.search, ["grid", "tpe", "random"])
-        require("scoring", self.scoring, ["auc", "accuracy"])
+        check_parameter("search", self.search, ["grid", "tpe", "random"])
+        check_parameter("scoring", self.scoring, ["auc", "accuracy"])
         seed = self.random_state or 0
         self.classes_, y = np.unique(y, return_inverse=True)
         score = self._objective(X, y, groups, seed)

@@ -1,19 +1,20 @@
 """Train and test classifiers on a list of splits."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyClassifier
 
-from bclab.cache import remember_each
+from bclab._util.cache import cached_map
 from bclab.evaluation.fitting import fit, probabilities, take
 from bclab.evaluation.result import BASELINE, Fold, Result
 from bclab.evaluation.splits import Split
 
 
-def validate(
+def nested_cross_validate(
     classifiers: Mapping[str, BaseEstimator],
     X: Any,
     labels: np.ndarray,
@@ -34,21 +35,14 @@ def validate(
     y = np.array([classes.index(label) for label in labels])
     members = np.unique(groups, return_inverse=True)[1]
     models = {**classifiers, BASELINE: DummyClassifier()}
-    calls = [(m, X, y, members, *split, seed) for m in models.values() for split in splits]
-    folds = iter(remember_each(_fold, calls, "Fitting", jobs))
+    calls = [(model, *split) for model in models.values() for split in splits]
+    folds = iter(cached_map(partial(_fold, X, y, members, seed), calls, "Fitting", jobs))
     answers = {name: tuple(next(folds) for _ in splits) for name in models}
     return Result(classes, y, np.asarray(groups), tuple(splits), answers, repeats)
 
 
-def _fold(
-    model: BaseEstimator,
-    X: Any,
-    y: np.ndarray,
-    groups: np.ndarray,
-    train: np.ndarray,
-    test: np.ndarray,
-    seed: int,
-) -> Fold:
+def _fold(X: Any, y: np.ndarray, groups: np.ndarray, seed: int, call: Any) -> Fold:
+    model, train, test = call
     fitted, unseen = fit(model, take(X, train), y[train], groups[train], seed), take(X, test)
     return Fold(
         probabilities(fitted, unseen, y.max() + 1),

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pywt
 
-from bclab.errors import InputError, require
+from bclab._util.checks import check_parameter
+from bclab._util.errors import InputError
 from bclab.features.extractor import Extractor, Sample
 from bclab.features.lcp import lcp
 from bclab.imaging.arrays import grey_levels, resize, window
@@ -19,7 +20,7 @@ LCP_NAMES = [
 ]
 
 
-class Steps(NamedTuple):
+class EnsembleSteps(NamedTuple):
     """A sample's pictures on the way to its features, all in grey levels from 0 to 255."""
 
     crop: np.ndarray
@@ -66,9 +67,9 @@ class EnsembleFeatures(Extractor):
         self.radius = radius
         self.size = size
 
-    def steps(self, sample: Sample) -> Steps:
+    def steps(self, sample: Sample) -> EnsembleSteps:
         """Crop, resize, equalise and denoise, keeping each picture."""
-        require("size", self.size, range(8, 2049))
+        check_parameter("size", self.size, range(8, 2049))
         if self.size % 4:
             raise InputError(f"size must be a multiple of 4, for two Haar levels, not {self.size}.")
         levels = grey_levels(sample.image)
@@ -78,7 +79,9 @@ class EnsembleFeatures(Extractor):
         crop = levels[window(mask)]
         resized = resize(crop, (self.size, self.size))
         equalised = equalise(resized)
-        return Steps(crop, resized, equalised, nlm(equalised, self.h, search_size=self.search_size))
+        return EnsembleSteps(
+            crop, resized, equalised, nlm(equalised, self.h, search_size=self.search_size)
+        )
 
     def describe(self, sample: Sample) -> dict[str, float]:
         patch = self.steps(sample).denoised

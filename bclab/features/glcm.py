@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bclab.errors import InputError, require
+from bclab._util.checks import check_parameter
+from bclab._util.errors import InputError
 from bclab.features.extractor import Extractor, Sample
 from bclab.imaging.arrays import as_image, as_mask, bounding_box, grey_levels, resize
 from bclab.imaging.denoise import enhance
@@ -75,7 +76,7 @@ def matrix_features(counts: ArrayLike) -> dict[str, float]:
     }
 
 
-class Steps(NamedTuple):
+class ShearletSteps(NamedTuple):
     """Pictures of one crop: two 8-bit, then two boolean. Unless `closed`, `region` is the box."""
 
     roi: np.ndarray
@@ -132,9 +133,9 @@ class ShearletFeatures(Extractor):
         steps = self.steps(sample)
         return glcm_features(steps.enhanced, steps.region)
 
-    def steps(self, sample: Sample) -> Steps:
+    def steps(self, sample: Sample) -> ShearletSteps:
         """The pictures that lead to one sample's features."""
-        require("enhancement", self.enhancement, ENHANCEMENTS)
+        check_parameter("enhancement", self.enhancement, ENHANCEMENTS)
         near, crop, box = _neighbourhood(sample)
         better = near
         if self.enhancement != "none":
@@ -142,7 +143,7 @@ class ShearletFeatures(Extractor):
             better = enhance(near, self.enhancement, self.gain, self.threshold, scales)
         roi, enhanced = (np.clip(x[crop], 0, 255).round().astype(np.uint8) for x in (near, better))
         edges, region, closed = segment(enhanced, self.sigma)
-        return Steps(roi, enhanced, edges, region if closed else box, closed)
+        return ShearletSteps(roi, enhanced, edges, region if closed else box, closed)
 
 
 def _neighbourhood(sample: Sample) -> tuple[np.ndarray, tuple[slice, ...], np.ndarray]:

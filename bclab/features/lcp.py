@@ -8,7 +8,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
 
-from bclab.errors import InputError, require
+from bclab._util.checks import check_parameter
+from bclab._util.errors import InputError
 from bclab.imaging.arrays import as_image
 
 TIE = 1e-12  # a neighbour this close to its centre, relative to the largest level, equals it
@@ -78,7 +79,7 @@ def lcp_codes(image: ArrayLike, points: int = 8, radius: float = 2) -> np.ndarra
 
 def _survey(image: ArrayLike, points: int, radius: float) -> tuple[np.ndarray, ...]:
     array = as_image(image)
-    require("points", points, range(4, 33))
+    check_parameter("points", points, range(4, 33))
     if isinstance(radius, bool) or not isinstance(radius, Real) or not 0 < float(radius) < math.inf:
         raise InputError(f"radius must be a positive number of pixels, not {radius!r}.")
     border = math.ceil(radius)

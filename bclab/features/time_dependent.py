@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bclab.errors import require
+from bclab._util.checks import check_parameter
 from bclab.features.extractor import Extractor, Sample
 from bclab.imaging.arrays import as_image, as_mask, grey_levels, resize, window
 from bclab.imaging.contourlet import contourlet
@@ -90,7 +90,7 @@ class ContourletFeatures(Extractor):
         self.size = size
 
     def describe(self, sample: Sample) -> dict[str, float]:
-        require("size", self.size, range(16, 2049))
+        check_parameter("size", self.size, range(16, 2049))
         image = grey_levels(sample.image)
         if sample.mask is not None:
             image = image[window(as_mask(sample.mask, image.shape))]

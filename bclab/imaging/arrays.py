@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from bclab.errors import InputError
+from bclab._util.errors import InputError
 
 Box = tuple[int, int, int, int]  # top, left, bottom, right; the last two are exclusive
 

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bclab.errors import InputError
+from bclab._util.errors import InputError
 from bclab.imaging.arrays import as_image
 
 CACHE_BYTES = 256 * 2**20

@@ -14,7 +14,8 @@ from numba import njit
 from numpy.typing import ArrayLike
 from scipy import fft
 
-from bclab.errors import InputError, require
+from bclab._util.checks import check_parameter
+from bclab._util.errors import InputError
 from bclab.imaging.arrays import as_image
 from bclab.imaging.bands import Bands, cached
 
@@ -110,7 +111,7 @@ def _checked(levels: Sequence[int]) -> tuple[int, ...]:
             f"not {levels!r}."
         )
     for depth in depths:
-        require("Each entry of levels", depth, range(5))
+        check_parameter("Each entry of levels", depth, range(5))
     return tuple(map(int, depths))
 
 

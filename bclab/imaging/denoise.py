@@ -9,7 +9,8 @@ from numba import njit
 from numpy.typing import ArrayLike
 from scipy import fft
 
-from bclab.errors import InputError, require
+from bclab._util.checks import check_parameter
+from bclab._util.errors import InputError
 from bclab.imaging.arrays import as_image
 from bclab.imaging.shearlet import count_scales, edit_bands
 
@@ -105,7 +106,7 @@ def require_amount(name: str, value: float, most: float = np.inf) -> float:
 
 
 def _edited(image: ArrayLike, transform: str, scales: int | None, edit: Edit) -> np.ndarray:
-    require("transform", transform, _TRANSFORMS)
+    check_parameter("transform", transform, _TRANSFORMS)
     array = as_image(image)
     scales = count_scales(array.shape, scales)
     result = _TRANSFORMS[transform](_seamless(_seamless(array.T).T), scales, edit)

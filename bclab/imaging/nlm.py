@@ -10,7 +10,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
 
-from bclab.errors import InputError, require
+from bclab._util.checks import check_parameter
+from bclab._util.errors import InputError
 from bclab.imaging.arrays import as_image
 from bclab.imaging.lanes import LANES, blur_across, blur_down, half_to_the, load, no_rows, store
 
@@ -97,7 +98,7 @@ def nlm(image: ArrayLike, h: float, patch_size: int = 7, search_size: int = 21) 
 
 
 def _odd(name: str, size: int, allowed: range) -> int:
-    require(name, size, allowed)
+    check_parameter(name, size, allowed)
     if size % 2 == 0:
         raise InputError(f"{name} must be odd, so that it has a centre, not {size}.")
     return int(size)

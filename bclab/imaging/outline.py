@@ -8,7 +8,8 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 from skimage.measure import find_contours
 
-from bclab.errors import InputError, require
+from bclab._util.checks import check_parameter
+from bclab._util.errors import InputError
 from bclab.imaging.arrays import as_image, grey_levels
 
 Ink = int | tuple[int, int, int]
@@ -49,8 +50,8 @@ def draw_outline(
     >>> draw_outline(np.zeros((40, 40), np.uint8), mask)[20, 8:14].tolist()
     [0, 0, 255, 255, 0, 0]
     """
-    require("style", style, ("solid", "dashed"))
-    require("width", width, range(1, 21))
+    check_parameter("style", style, ("solid", "dashed"))
+    check_parameter("width", width, range(1, 21))
     picture, inside = grey_levels(image).round().astype(np.uint8), as_image(mask) != 0
     if inside.shape != picture.shape:
         raise InputError(f"The mask's shape is {inside.shape}, and the image's {picture.shape}.")
@@ -113,9 +114,9 @@ def outline_steps(
     marked: ArrayLike, *, width: int = 2, gap: int = 6, ink: Ink = 255, tolerance: int = 0
 ) -> OutlineSteps:
     """Do as `outline_to_mask`, and keep each stage for a figure."""
-    require("width", width, range(1, 21))
-    require("gap", gap, range(101))
-    require("tolerance", tolerance, range(255))
+    check_parameter("width", width, range(1, 21))
+    check_parameter("gap", gap, range(101))
+    check_parameter("tolerance", tolerance, range(255))
     marks = (np.abs(_channels(marked) - _colour(ink)) <= tolerance).all(axis=2)
     reach = (gap + 1) / 2
     joined = _near(marks, reach)
@@ -169,5 +170,5 @@ def _colour(ink: Ink) -> np.ndarray:
     if np.shape(ink) not in ((), (3,)):
         raise InputError(f"ink must be a grey level or (red, green, blue), not {ink!r}.")
     for level in np.ravel(ink).tolist():
-        require("ink", level, range(256))
+        check_parameter("ink", level, range(256))
     return np.array(ink, np.uint8)

@@ -14,7 +14,7 @@ from numba import njit, types
 from numpy.typing import ArrayLike
 from scipy import fft
 
-from bclab.errors import require
+from bclab._util.checks import check_parameter
 from bclab.imaging.arrays import as_image
 from bclab.imaging.bands import Bands, cached
 
@@ -106,7 +106,7 @@ def count_scales(shape: tuple[int, ...], scales: int | None) -> int:
     """Check a number of scales, or choose it. The cap keeps the time at n log n in pixels."""
     if scales is None:
         return min(max((max(shape).bit_length() - 1) // 2, 1), 4)
-    require("scales", scales, range(1, MAX_SCALES + 1))
+    check_parameter("scales", scales, range(1, MAX_SCALES + 1))
     return int(scales)
 
 

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
 
+from bclab._util.checks import check_parameter, check_parameters
+from bclab._util.errors import InputError
 from bclab.data.cases import Dataset, Region
-from bclab.errors import InputError, require
 from bclab.evaluation.result import COLUMNS
 from bclab.evaluation.splits import Split
 from bclab.features.extractor import Extractor
@@ -48,11 +49,14 @@ class Method:
     repeats: int = 3
     paper: Paper | None = None
 
+    def __post_init__(self) -> None:
+        check_parameters([self.extractor, self.classifiers])  # before any feature is computed
+
     def only(self, *classifiers: str) -> Self:
         """Keep the classifiers named or, with no names, the headline one."""
         names = classifiers or list(self.classifiers)[:1]
         for name in names:
-            require("classifier", name, self.classifiers)
+            check_parameter("classifier", name, self.classifiers)
         return replace(self, classifiers={name: self.classifiers[name] for name in names})
 
     def cases(self, dataset: Dataset, task: str | None = None) -> Dataset:
@@ -89,6 +93,12 @@ class Method:
             )
         return self.regions[offered]
 
+    def check_suited(self, dataset: Dataset) -> None:
+        """Refuse a dataset that lacks this method's masks, or a missing extra, before long work."""
+        region = self.region(dataset)
+        if self.extractor is not None:
+            self.extractor_for(region)
+
     def extractor_for(self, region: Region) -> Extractor:
         """The extractor, told the region if it asks."""
         extractor = clone(self.extractor)
@@ -112,5 +122,5 @@ def names() -> list[str]:
 
 def get(name: str) -> Method:
     """A method with its default settings."""
-    require("method", name, names())
+    check_parameter("method", name, names())
     return import_module(f"{__name__}.{name.replace('-', '_')}").method()

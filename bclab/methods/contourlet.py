@@ -12,8 +12,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from bclab.errors import InputError, require
-from bclab.evaluation.neighbours import Neighbours
+from bclab._util.checks import check_parameter
+from bclab._util.errors import InputError
+from bclab.estimators.neighbours import Neighbours
 from bclab.evaluation.splits import Split, copied_folds, copied_up
 from bclab.evaluation.tuning import Tuned
 from bclab.features.time_dependent import ContourletFeatures
@@ -52,8 +53,8 @@ def method(levels: tuple[int, ...] = (2, 2), components: int = 10) -> Method:
     if not isinstance(levels, tuple | list) or not 1 <= len(levels) <= 4:
         raise InputError(f"levels must list one to four numbers from 0 to 4, not {levels!r}.")
     for level in levels:
-        require("each of levels", level, range(5))
-    require("components", components, range(1, 7 * (1 + sum(2**n for n in levels)) + 1))
+        check_parameter("each of levels", level, range(5))
+    check_parameter("components", components, range(1, 7 * (1 + sum(2**n for n in levels)) + 1))
 
     def after_pca(classifier: BaseEstimator, **space: list[Any]) -> BaseEstimator:
         pca = PCA(components, svd_solver="full")

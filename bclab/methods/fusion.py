@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sklearn.base import clone
 
-from bclab.evaluation.families import FamilyKernel
+from bclab.estimators.kernel import FamilyKernel
 from bclab.features.fusion import FusionFeatures
 from bclab.methods import Method
 

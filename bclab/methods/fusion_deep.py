@@ -1,15 +1,11 @@
 """`fusion` with one more family: frozen DINOv2 embeddings. It needs the extra bclab[deep]."""
 
-from typing import Any
-
 import numpy as np
 
-from bclab.cache import remember
+from bclab._util.errors import InputError
 from bclab.data.cases import Region
-from bclab.errors import InputError
-from bclab.features import deep
 from bclab.features.extractor import Extractor, Sample
-from bclab.features.fusion import FusionFeatures
+from bclab.features.fusion import FusionFeatures, deep
 from bclab.imaging.views import cut, stretch, surroundings
 from bclab.methods import Method, fusion
 
@@ -18,8 +14,7 @@ class DeepFusionFeatures(FusionFeatures):
     """`FusionFeatures`, then 3,072 named `deep_<number>`, from two views of each case.
 
     The views are the lesion's box with half as much again around it, and its surroundings (with
-    no region, the whole image). Embeddings are cached by those views alone, so that they outlive
-    an edit to the other families.
+    no region, the whole image).
     """
 
     def describe(self, sample: Sample) -> dict[str, float]:
@@ -27,12 +22,8 @@ class DeepFusionFeatures(FusionFeatures):
         around = (0, 0, *image.shape) if self.region == "none" else surroundings(box, image.shape)
         near, far = cut(image, box, 1.5, deep.SIDE), cut(image, around, 1, deep.SIDE)
         views = np.array([stretch(near), stretch(far)])
-        values = remember(deep.embed, views, deep.stamp()).ravel().tolist()
+        values = deep.embed(views).ravel().tolist()
         return self._measure(image, box, mask) | {f"deep_{i}": x for i, x in enumerate(values)}
-
-    def __getstate__(self) -> dict[str, Any]:
-        # Cache keys hash this state, and the cache itself knows nothing of torch or the model.
-        return {**super().__getstate__(), "_stamp": deep.stamp()}
 
 
 class _DeepMethod(Method):

@@ -10,7 +10,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC, LinearSVC, NuSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from bclab.errors import require
+from bclab._util.checks import check_parameter
 from bclab.evaluation.selection import InformationGain
 from bclab.evaluation.splits import holdout, shuffled_folds
 from bclab.evaluation.tuning import Tuned
@@ -31,7 +31,7 @@ PAPER = Paper(
 def method(keep: int | None = None) -> Method:
     """Keep `keep` features; by default the inner folds choose, and a replay keeps up to 30."""
     if keep is not None:
-        require("keep", keep, range(1, 10_001))
+        check_parameter("keep", keep, range(1, 10_001))
 
     def selected(classifier: BaseEstimator, scaler: BaseEstimator | None = None) -> BaseEstimator:
         steps = Pipeline(

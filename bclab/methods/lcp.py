@@ -12,9 +12,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from bclab.errors import require
-from bclab.evaluation.cascade import Cascade, TwoSteps, Vote
-from bclab.evaluation.neighbours import Neighbours
+from bclab._util.checks import check_parameter
+from bclab.estimators.cascade import Cascade, TwoSteps, Vote
+from bclab.estimators.neighbours import Neighbours
 from bclab.evaluation.result import COLUMNS
 from bclab.evaluation.splits import shuffled_folds
 from bclab.evaluation.tuning import Tuned
@@ -44,7 +44,7 @@ def method(
 
     With `lcp_alone` the classifiers ignore the statistics and the Haar energies.
     """
-    require("lcp_alone", lcp_alone, [True, False])
+    check_parameter("lcp_alone", lcp_alone, [True, False])
     extractor = EnsembleFeatures(h, search_size, radius)
     extractor.describe(Sample(np.zeros((1, 1))))  # refuses bad settings once, not once a case
 

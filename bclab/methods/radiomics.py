@@ -1,7 +1,6 @@
 """Paper 3: 185 radiomic features, 13 of them chosen by trees, and five classifiers tuned by TPE."""
 
 from functools import partial
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -15,11 +14,11 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from xgboost import XGBClassifier
 
-from bclab.errors import require
-from bclab.evaluation.neighbours import Neighbours
+from bclab._util.checks import check_parameter
+from bclab.estimators.neighbours import Neighbours
 from bclab.evaluation.splits import holdout, shuffled_folds
 from bclab.evaluation.tuning import Tuned
-from bclab.features.radiomics import RadiomicsFeatures, read_params
+from bclab.features.radiomics import RadiomicsFeatures
 from bclab.features.radiomics.settings import Params, make_plan
 from bclab.methods import Method, Paper
 
@@ -61,11 +60,9 @@ def method(params: Params = None, trials: int = 30, keep: int = 13, search: str 
 
     Each classifier is tuned in `trials` steps, by a `search` that is "tpe" or "random".
     """
-    require("trials", trials, range(1, 10_001))
-    require("keep", keep, range(1, 10_001))
-    require("search", search, ["tpe", "random"])
-    if isinstance(params, str | PathLike):
-        params = read_params(params)  # so that the cache sees the contents, not the path
+    check_parameter("trials", trials, range(1, 10_001))
+    check_parameter("keep", keep, range(1, 10_001))
+    check_parameter("search", search, ["tpe", "random"])
     make_plan(params)  # refuses bad parameters once, rather than once a case
 
     def tuned(classifier: BaseEstimator, folds: int = 3, **space: tuple[Any, ...]) -> Tuned:

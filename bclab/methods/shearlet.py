@@ -4,8 +4,9 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from bclab.errors import InputError, require
-from bclab.evaluation.network import BackPropagation
+from bclab._util.checks import check_parameter
+from bclab._util.errors import InputError
+from bclab.estimators.backpropagation import BackPropagation
 from bclab.evaluation.splits import Split, copied_up
 from bclab.features.glcm import ENHANCEMENTS, SCALES, ShearletFeatures
 from bclab.imaging.denoise import require_amount
@@ -46,8 +47,8 @@ def method(
     epochs: int = 500,
 ) -> Method:
     """The last two settings are `BackPropagation`'s, and the others `ShearletFeatures`'."""
-    require("enhancement", enhancement, ENHANCEMENTS)
-    require("scales", scales, range(1, MAX_SCALES + 1))
+    check_parameter("enhancement", enhancement, ENHANCEMENTS)
+    check_parameter("scales", scales, range(1, MAX_SCALES + 1))
     extractor = ShearletFeatures(
         enhancement,
         scales,

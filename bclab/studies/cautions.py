@@ -1,6 +1,6 @@
 """What a reader should know before quoting a study's score."""
 
-from bclab.cohort import Cohort, curated
+from bclab.data.cohort import Cohort, curated
 from bclab.studies.outcome import Study
 
 

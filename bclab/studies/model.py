@@ -8,12 +8,12 @@ import pandas as pd
 from scipy.ndimage import gaussian_filter
 
 from bclab import methods
-from bclab.cohort import check_own, seen_groups, with_columns
+from bclab._util.errors import InputError
 from bclab.data.cases import Case, Dataset, Region
 from bclab.data.check import refuse
-from bclab.errors import InputError
+from bclab.data.cohort import check_own, seen_groups, with_columns
+from bclab.data.extraction import extract, sample
 from bclab.evaluation.fitting import probabilities
-from bclab.extraction import extract, sample
 from bclab.methods import Method
 from bclab.studies.decision import Decision
 from bclab.workers import workers

@@ -1,21 +1,22 @@
 """The whole procedure, choice of method included, on each outer fold and then on all the cases."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from bclab.cache import remember_each
+from bclab._util.cache import cached_call
+from bclab._util.errors import InputError
 from bclab.data.cases import Dataset
-from bclab.errors import InputError
 from bclab.evaluation.fitting import fit
 from bclab.evaluation.metrics import macro_auc, mean
 from bclab.evaluation.result import BASELINE, Fold, Result
 from bclab.evaluation.splits import Split, groups_per_class, inner_splits
 from bclab.evaluation.tuning import Tuned
-from bclab.evaluation.validation import validate
+from bclab.evaluation.validation import nested_cross_validate
 from bclab.studies.decision import Decision
 from bclab.studies.portable import portable
 
@@ -72,7 +73,9 @@ def try_out(
     """Fit once on each split. The inner fits serve the choice, calibration and threshold alike."""
     splits = [*outer, *(split for inner in nested for split in inner)]
     labels, groups = cases.labels, cases.groups
-    fits = validate({"": classifier}, X, labels, groups, splits, classes=cases.classes, seed=seed)
+    fits = nested_cross_validate(
+        {"": classifier}, X, labels, groups, splits, classes=cases.classes, seed=seed
+    )
     inner_fits, lessons = iter(fits.folds[""][len(outer) :]), []
     for inner in nested:
         truth = [fits.y[test] for _, test in inner]
@@ -108,7 +111,7 @@ def final_fit(
 ) -> tuple[Any, dict[str, Any]]:
     """The classifier fitted to all the cases, without its tuner, and the settings it chose."""
     members = np.unique(cases.groups, return_inverse=True)[1]
-    (fitted,) = remember_each(fit, [(classifier, X, numbered(cases), members, seed)], "Final fit")
+    fitted = cached_call(partial(fit, classifier), X, numbered(cases), members, seed)
     if isinstance(fitted, Tuned):
         return portable(fitted.best_estimator_), fitted.best_params_
     return portable(fitted), {}

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from bclab.cohort import Cohort
+from bclab.data.cohort import Cohort
 from bclab.evaluation.result import Result
 from bclab.studies.model import Model
 

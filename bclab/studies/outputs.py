@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryFile
 
+from bclab._util.errors import InputError
+from bclab._util.paths import data_folder
 from bclab.data.cases import Dataset
 from bclab.data.sources import NAMES
-from bclab.errors import InputError
-from bclab.places import data_folder
 
 
 def inputs(source: object, dataset: Dataset) -> set[Path]:

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from bclab import __version__
-from bclab.cache import versions
-from bclab.cohort import Cohort, curated
+from bclab._util.cache import versions
 from bclab.data.cases import Dataset
+from bclab.data.cohort import Cohort, curated
 
 
 def provenance(cohort: Cohort, sources: Sequence[object]) -> dict[str, Any]:

@@ -10,8 +10,8 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from bclab.cohort import SHARED, curated
 from bclab.data.cases import Dataset
+from bclab.data.cohort import SHARED, curated
 from bclab.display.output import figure_html
 from bclab.display.style import STYLE
 from bclab.evaluation.result import BASELINE, Result

@@ -6,16 +6,16 @@ from typing import Any
 
 import pandas as pd
 
-from bclab import methods, run
-from bclab.cohort import assemble, require_suited, select
+from bclab import api, methods
+from bclab._util.errors import InputError
+from bclab.api import Source
 from bclab.data.cases import Dataset
+from bclab.data.cohort import assemble
 from bclab.data.own import load_path
 from bclab.data.sources import NAMES, load
 from bclab.data.tables import write_table
-from bclab.errors import InputError
 from bclab.methods import Method
-from bclab.run import Source
-from bclab.studies import folder, outputs
+from bclab.studies import outputs, store
 from bclab.studies.outcome import Study
 from bclab.workers import workers
 
@@ -63,11 +63,11 @@ def feature_table(
         read |= {Path(params)} if isinstance(params, str | Path) else set()
         path = None if output is None else outputs.table_output(output, read)
         if task or chosen.lesions_only:
-            cases = select(chosen, cases, task)
-        require_suited(chosen, cases)
+            cases = chosen.cases(cases, task)
+        chosen.check_suited(cases)
         outputs.name_left_out(cases)
         cases = assemble(cases).train
-        table = folder.with_cases(cases, run.features(chosen, cases))
+        table = store.with_cases(cases, api.features(chosen, cases))
     if path:
         write_table(table, path)
     return table
@@ -111,7 +111,7 @@ def predict(
         model, read = study.model, set()
     else:
         place = Path(study).expanduser()
-        model, read = folder.load_model(place), {place / name for name in folder.FILES}
+        model, read = store.load_model(place), {place / name for name in store.FILES}
     with workers(jobs, scheduler):
         cases = _unlabelled(source)
         read |= outputs.inputs(source, cases)

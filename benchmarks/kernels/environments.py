@@ -9,8 +9,8 @@ from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 
-from bclab.errors import InputError
-from bclab.places import cache_folder
+from bclab._util.errors import InputError
+from bclab._util.paths import cache_folder
 
 # For each environment: its Python, and the arguments of each `uv pip install` in turn.
 RECIPES = {

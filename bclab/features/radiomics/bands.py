@@ -4,18 +4,18 @@ import numpy as np
 import pywt
 from numba import njit
 
-from bclab.features.radiomics.region import Region
+from bclab.features.radiomics.region import RegionOfInterest
 
 _COIF1 = pywt.Wavelet("coif1")
 _FILTERS = {"L": tuple(_COIF1.dec_lo), "H": tuple(_COIF1.dec_hi)}
 _BEFORE, _AFTER = 2, 3  # how far the six taps reach
 
 
-def original(region: Region) -> dict[str, np.ndarray]:
+def original(region: RegionOfInterest) -> dict[str, np.ndarray]:
     return {"original": region.grey(region.image[region.window])}
 
 
-def wavelet(region: Region, axes: tuple[int, ...]) -> dict[str, np.ndarray]:
+def wavelet(region: RegionOfInterest, axes: tuple[int, ...]) -> dict[str, np.ndarray]:
     """Each band within the lesion's box, the low-pass last, as if all the image were filtered."""
     patch = region.image
     if min(region.box[:2]) >= _BEFORE and all(

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bclab.errors import InputError
+from bclab._util.errors import InputError
 from bclab.features.extractor import Extractor, Sample
 from bclab.features.radiomics import bands, sizes
 from bclab.features.radiomics.cooccurrence import cooccurrence
@@ -21,6 +23,7 @@ from bclab.features.radiomics.settings import (
     Settings,
     check,
     make_plan,
+    read_params,
 )
 from bclab.features.radiomics.shape import shape
 from bclab.features.radiomics.tones import tones
@@ -98,7 +101,7 @@ class RadiomicsFeatures(Extractor):
     Parameters
     ----------
     params : dict or path, optional
-        As for `radiomics`. Where features are cached, give ``read_params(path)``.
+        PyRadiomics' parameters, or their YAML file. By default, those of paper 3.
 
     Examples
     --------
@@ -108,6 +111,13 @@ class RadiomicsFeatures(Extractor):
 
     def __init__(self, params: Params = None) -> None:
         self.params = params
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A pickle holds the file's contents, so the cache sees an edit and a worker needs no file.
+        state = dict(super().__getstate__())
+        if isinstance(self.params, str | PathLike):
+            state["params"] = read_params(self.params)
+        return state
 
     def describe(self, sample: Sample) -> dict[str, float]:
         if sample.mask is None:

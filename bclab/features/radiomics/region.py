@@ -8,7 +8,7 @@ from numba import njit
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from bclab.errors import InputError
+from bclab._util.errors import InputError
 from bclab.features.radiomics.settings import SPLINE_ORDERS, Settings
 from bclab.imaging.arrays import Box, as_image, bounding_box
 
@@ -17,7 +17,7 @@ _MOST_RESAMPLED = 25_000_000
 
 
 @dataclass(frozen=True)
-class Region:
+class RegionOfInterest:
     """A lesion in its image. Only the pixels asked for are normalised."""
 
     image: np.ndarray
@@ -40,7 +40,7 @@ class Region:
 
 def prepare(
     image: ArrayLike, mask: ArrayLike, pixel_mm: float, settings: Settings
-) -> tuple[Region, np.ndarray]:
+) -> tuple[RegionOfInterest, np.ndarray]:
     """Give the region whose grey levels are measured, and the mask whose shape is."""
     image = as_image(image)
     whole = _labelled(mask, image.shape, settings["label"])
@@ -48,7 +48,7 @@ def prepare(
     if settings["normalize"]:
         clip, scale = settings["removeOutliers"] or math.inf, settings["normalizeScale"]
         scaling = (*_standardisation(image), float(clip), float(scale))
-    region = Region(image, *_boxed(whole, settings), (pixel_mm, pixel_mm), scaling)
+    region = RegionOfInterest(image, *_boxed(whole, settings), (pixel_mm, pixel_mm), scaling)
     if settings["resampledPixelSpacing"]:
         region = _resampled(region, whole, settings)
     elif settings["preCrop"]:
@@ -120,7 +120,7 @@ def _standardisation(image: np.ndarray) -> tuple[float, float]:
     return total / n, 1 / math.sqrt(spread / (n - 1))
 
 
-def _cropped(region: Region, margin: int) -> Region:
+def _cropped(region: RegionOfInterest, margin: int) -> RegionOfInterest:
     top, left, bottom, right = region.box
     row, column = max(top - margin, 0), max(left - margin, 0)
     image = region.image[row : bottom + margin, column : right + margin]
@@ -129,7 +129,7 @@ def _cropped(region: Region, margin: int) -> Region:
     )
 
 
-def _resampled(region: Region, whole: np.ndarray, settings: Settings) -> Region:
+def _resampled(region: RegionOfInterest, whole: np.ndarray, settings: Settings) -> RegionOfInterest:
     """Sample the box and its margin on a grid that shares the image's top left corner."""
     old, margin, size = region.spacing[0], settings["padDistance"], np.array(whole.shape)
     start, stop = np.array(region.box[:2]), np.array(region.box[2:])
@@ -159,7 +159,7 @@ def _resampled(region: Region, whole: np.ndarray, settings: Settings) -> Region:
         raise InputError(
             f"resampledPixelSpacing {settings['resampledPixelSpacing']} leaves the mask empty."
         )
-    return Region(image * within, *_boxed(mask, settings), tuple(new.tolist()), None)
+    return RegionOfInterest(image * within, *_boxed(mask, settings), tuple(new.tolist()), None)
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc"})

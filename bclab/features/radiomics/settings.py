@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from bclab.errors import InputError, require
+from bclab._util.checks import check_parameter
+from bclab._util.errors import InputError
 from bclab.features.radiomics import cooccurrence, first_order, shape, sizes, tones
 
 Params = Mapping[str, Any] | str | PathLike[str] | None
@@ -132,10 +133,7 @@ class Plan(NamedTuple):
 
 
 def read_params(path: str | PathLike[str]) -> dict[str, Any]:
-    """Read and check a PyRadiomics parameter file, in YAML or JSON.
-
-    Give the result to `RadiomicsFeatures`, so that caches see the contents and not the path.
-    """
+    """Read and check a PyRadiomics parameter file, in YAML or JSON."""
     try:
         params = yaml.safe_load(Path(path).read_bytes())
         _plan(params)
@@ -203,7 +201,7 @@ def _chosen(family: str, names: Any) -> dict[str, int]:
     if not isinstance(names, list | tuple | None):
         raise InputError(f"featureClass {family} must be a list of features, not {names!r}.")
     for name in names or ():
-        require(f"A feature of {family}", name, listed)
+        check_parameter(f"A feature of {family}", name, listed)
     return {name: listed[name] for name in names} if names else listed
 
 

@@ -26,16 +26,16 @@ ZONE_NAMES = _names("SmallArea", "LargeArea", "SizeZone", "Zone", "Zone")
 # The last two would repeat first-order Uniformity, and be 1.
 DEPENDENCE_NAMES = _names("SmallDependence", "LargeDependence", "Dependence", "Dependence", "")[:-2]
 
-Table = tuple[np.ndarray, np.ndarray]  # counts by level and size, and each column's size
+SizeMatrix = tuple[np.ndarray, np.ndarray]  # counts by level and size, and each column's size
 
 
-def run_tables(levels: Levels, lattice: Lattice) -> list[Table]:
+def run_tables(levels: Levels, lattice: Lattice) -> list[SizeMatrix]:
     """Runs of one level, along each direction."""
     steps = lattice.steps(lattice.adjacent)
     return [_tabulate(*_runs(levels.grid, step), levels.counts.size) for step in steps]
 
 
-def runs(tables: list[Table], lattice: Lattice, norm: str | None) -> list[tuple[float, ...]]:
+def runs(tables: list[SizeMatrix], lattice: Lattice, norm: str | None) -> list[tuple[float, ...]]:
     """The features of each direction, or with a norm, of their weighted sum."""
     kept = {
         offset: table
@@ -52,7 +52,7 @@ def runs(tables: list[Table], lattice: Lattice, norm: str | None) -> list[tuple[
     return [_features(merged, lengths)]
 
 
-def zones(levels: Levels, lattice: Lattice, tables: list[Table]) -> tuple[float, ...]:
+def zones(levels: Levels, lattice: Lattice, tables: list[SizeMatrix]) -> tuple[float, ...]:
     """Connected patches of one level. With one direction they are the runs in `tables`."""
     if len(tables) == 1:
         return _features(*tables[0])
@@ -122,7 +122,7 @@ def _alike(grid: np.ndarray, steps: np.ndarray) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def _tabulate(level: np.ndarray, size: np.ndarray, height: int) -> Table:
+def _tabulate(level: np.ndarray, size: np.ndarray, height: int) -> SizeMatrix:
     """Count things by level and size, with a column only for the sizes that occur."""
     largest = 0
     for i in range(size.size):

@@ -8,18 +8,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bclab import audit, methods, run
-from bclab.cohort import Cohort, assemble, patients, require_suited, select
+from bclab import api, methods
+from bclab._util.errors import InputError
+from bclab.api import Source
 from bclab.data.cases import Dataset
+from bclab.data.cohort import Cohort, assemble, patients
 from bclab.data.duplicates import fingerprints
+from bclab.data.extraction import has_millimetres
 from bclab.data.sources import load
-from bclab.errors import InputError
+from bclab.evaluation.audit import shortcut_classifiers
 from bclab.evaluation.result import BASELINE, Fold, Result
 from bclab.evaluation.splits import Split, grouped_splits
-from bclab.extraction import has_millimetres
+from bclab.features.shortcuts import ShortcutFeatures
 from bclab.methods import Method
-from bclab.run import Source
-from bclab.studies import folder, nesting, outputs
+from bclab.studies import nesting, outputs, store
 from bclab.studies.decision import Decision
 from bclab.studies.model import Model, Spread, measure_probe, probe
 from bclab.studies.outcome import Study
@@ -74,7 +76,7 @@ def study(
     >>> study("wdbc", folds=2).result.score("auc").value > 0.95
     True
     """
-    path = None if output is None else folder.vacant(output, overwrite)
+    path = None if output is None else store.check_output_folder(output, overwrite)
     names = [method] if isinstance(method, str) else method
     every = [name for name in methods.names() if name not in BY_NAME_ONLY]
     candidates = [methods.get(name).only() for name in dict.fromkeys(names or every)]
@@ -88,7 +90,7 @@ def study(
         grouped_splits(train.labels, train.groups, folds, repeats, seed)
         if names:
             for candidate in candidates:
-                require_suited(candidate, train)
+                candidate.check_suited(train)
         else:
             candidates = [
                 m for m in candidates if (m.extractor is None) == (whole.table is not None)
@@ -104,17 +106,17 @@ def study(
         if path:
             from bclab.studies.report import render  # only a report needs matplotlib
 
-            folder.save(done, render(done), path, overwrite)
+            store.save(done, render(done), path, overwrite)
     return done
 
 
 def _cases(candidates: Sequence[Method], dataset: Dataset, task: str | None) -> Dataset:
     """One task for all the methods. Where lesions are marked, it is one that can use the marks."""
     if len(candidates) == 1:
-        return select(candidates[0], dataset, task)
+        return candidates[0].cases(dataset, task)
     marked = dataset.keep(lambda case: case.label != "normal").region != "none"
     lesions_only = marked and any(method.lesions_only for method in candidates)
-    return select(Method("", {}, lesions_only=lesions_only), dataset, task)
+    return Method("", {}, lesions_only=lesions_only).cases(dataset, task)
 
 
 def _run(candidates: Sequence[Method], cohort: Cohort, record: dict, strict: bool) -> Study:
@@ -127,7 +129,7 @@ def _run(candidates: Sequence[Method], cohort: Cohort, record: dict, strict: boo
         try:
             method.region(*cohort.sets)
             log.info("Trying %s", method.name)
-            tables[method.name] = run.features(method, *cohort.sets)
+            tables[method.name] = api.features(method, *cohort.sets)
             trials[method.name] = _try(method, tables[method.name][:n], train, outer, nested, seed)
         except InputError as error:
             if strict or len(candidates) == 1:
@@ -162,7 +164,7 @@ def _run(candidates: Sequence[Method], cohort: Cohort, record: dict, strict: boo
         "tuned": tuned,
     }
     title = "comparison" if len(trials) > 1 else best
-    result = run.described(
+    result = api.described(
         nesting.compare(trials, train, outer, repeats), title, [train], "grouped"
     )
     decisions = [trials[name].lessons[k].decision for k, name in enumerate(choices)]
@@ -170,7 +172,8 @@ def _run(candidates: Sequence[Method], cohort: Cohort, record: dict, strict: boo
     shortcuts = None
     if train.table is None:
         log.info("Trying the shortcuts")
-        shortcuts = audit.shortcuts(train, outer, repeats, seed)
+        audit = Method("audit", shortcut_classifiers(train.region), ShortcutFeatures())
+        shortcuts = api._run(audit, [train], outer, "grouped", repeats, seed, None)
     return Study(
         result,
         _per_patient(result, decisions),
@@ -232,7 +235,7 @@ def _external(model: Model, X: pd.DataFrame, train: Dataset, test: Dataset) -> R
     )
     split = np.arange(len(train)), np.arange(len(train), len(y))
     result = Result(train.classes, y, groups, (split,), folds)
-    return run.described(result, model.method, [train, test], "external")
+    return api.described(result, model.method, [train, test], "external")
 
 
 def _per_patient(result: Result, decisions: Sequence[Decision]) -> Result:

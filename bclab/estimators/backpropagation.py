@@ -11,7 +11,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bclab.errors import InputError, require
+from bclab._util.checks import check_parameter
+from bclab._util.errors import InputError
 
 MOMENTUM = 0.9
 
@@ -61,8 +62,8 @@ class BackPropagation(ClassifierMixin, BaseEstimator):
 
     def check(self) -> Self:
         """Refuse bad settings now, before any feature is computed for them."""
-        require("hidden", self.hidden, range(1, 1001))
-        require("epochs", self.epochs, range(1, 100_001))
+        check_parameter("hidden", self.hidden, range(1, 1001))
+        check_parameter("epochs", self.epochs, range(1, 100_001))
         if not (isinstance(self.rate, Real) and 0 < float(self.rate) <= 100):
             raise InputError(f"rate must be a number above 0 and up to 100, not {self.rate!r}.")
         return self
@@ -82,10 +83,10 @@ class BackPropagation(ClassifierMixin, BaseEstimator):
         steps = [np.zeros_like(layer) for layer in self.weights_]
         self.loss_curve_ = np.empty(self.epochs)
         for epoch in range(self.epochs):
-            self.loss_curve_[epoch], slopes = error_and_slopes(self.weights_, inputs, targets)
-            for layer, step, slope in zip(self.weights_, steps, slopes, strict=True):
+            self.loss_curve_[epoch], gradients = loss_and_gradient(self.weights_, inputs, targets)
+            for layer, step, gradient in zip(self.weights_, steps, gradients, strict=True):
                 step *= MOMENTUM
-                step -= self.rate * slope
+                step -= self.rate * gradient
                 layer += step
         return self
 
@@ -102,21 +103,21 @@ class BackPropagation(ClassifierMixin, BaseEstimator):
         return self.classes_[likeliest]
 
 
-def error_and_slopes(
+def loss_and_gradient(
     weights: list[np.ndarray], inputs: np.ndarray, targets: np.ndarray
 ) -> tuple[float, list[np.ndarray]]:
-    """One pass forward and back: the mean error, and its gradient. A case is a column."""
+    """Loss and gradient of the mean squared error, by back-propagation. A case is a column."""
     first, second = weights
     hidden = expit(_weighted(first, inputs))
     outputs = expit(_weighted(second, hidden))
     misses, cases = outputs - targets, inputs.shape[1]
     at_output = misses * outputs * (1 - outputs) / cases
     at_hidden = np.dot(second[:, :-1].T, at_output) * hidden * (1 - hidden)
-    slopes = [
-        np.concatenate([blame @ fed.T, blame.sum(axis=1, keepdims=True)], axis=1)
-        for blame, fed in [(at_hidden, inputs), (at_output, hidden)]
+    gradients = [
+        np.concatenate([delta @ fed.T, delta.sum(axis=1, keepdims=True)], axis=1)
+        for delta, fed in [(at_hidden, inputs), (at_output, hidden)]
     ]
-    return float(np.vdot(misses, misses)) / (2 * cases), slopes
+    return float(np.vdot(misses, misses)) / (2 * cases), gradients
 
 
 def _weighted(layer: np.ndarray, fed: np.ndarray) -> np.ndarray:

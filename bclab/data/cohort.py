@@ -1,20 +1,18 @@
 """The cases to train and test on: files checked, copies grouped, and none on both sides."""
 
-import csv
 from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from bclab.cache import remember
+from bclab._util.cache import cached_call
+from bclab._util.errors import InputError
 from bclab.data.cases import Dataset
 from bclab.data.catalogue import PUBLIC
 from bclab.data.check import faults, refuse
 from bclab.data.columns import identity
 from bclab.data.duplicates import fingerprints, join_duplicates, matches
-from bclab.errors import InputError
-from bclab.methods import Method
 
 SHARED = "also in the training set"
 
@@ -40,22 +38,6 @@ def curated(dataset: Dataset) -> bool:
     """
     credits = {entry.credit for entry in PUBLIC.values()} - {""}
     return dataset.phantom or dataset.credit in credits
-
-
-def select(method: Method, dataset: Dataset, task: str | None) -> Dataset:
-    """The cases of a task. A class whose name holds a comma is written in double quotes."""
-    if task and '"' in task:
-        wanted = set(map(identity, next(csv.reader([task], skipinitialspace=True))))
-        if wanted <= set(dataset.classes):
-            return dataset.keep(lambda case: case.label in wanted, f"class not in the task {task}")
-    return method.cases(dataset, task)
-
-
-def require_suited(method: Method, dataset: Dataset) -> None:
-    """Refuse a method that lacks its masks or its extra, before any long work."""
-    region = method.region(dataset)
-    if method.extractor is not None:
-        method.extractor_for(region)
 
 
 def assemble(train: Dataset, test: Dataset | None = None) -> Cohort:
@@ -101,7 +83,7 @@ def seen_groups(
 ) -> set[str]:
     """The groups that hold a `known` patient, or a copy of one of `prints`."""
     own, known = fingerprints(dataset) if own is None else own, set(known)
-    copies = {dataset[i].group for i, _ in remember(matches, own, prints)}
+    copies = {dataset[i].group for i, _ in cached_call(matches, own, prints)}
     return copies | {case.group for case in dataset if identity(case.patient or "") in known}
 
 
@@ -121,7 +103,7 @@ def _grouped(dataset: Dataset) -> tuple[Dataset, list[tuple[str, str]], np.ndarr
         return *join_duplicates(dataset, prints), prints
     # Without their readers, cases are a small cache key, and hold no pixels or user's code.
     bare = tuple(replace(case, read_image=None, read_mask=None, facts={}) for case in dataset)
-    joined, pairs = remember(join_duplicates, Dataset("", bare), prints)
+    joined, pairs = cached_call(join_duplicates, Dataset("", bare), prints)
     cases = (replace(case, group=new.group) for case, new in zip(dataset, joined, strict=True))
     return replace(dataset, cases=tuple(cases)), pairs, prints
 

@@ -8,8 +8,8 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import check_estimator
 
-from bclab.errors import InputError
-from bclab.evaluation.network import BackPropagation, error_and_slopes
+from bclab._util.errors import InputError
+from bclab.estimators.backpropagation import BackPropagation, loss_and_gradient
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +33,7 @@ def test_slopes_are_the_numerical_gradient_of_the_squared_error(hidden, outputs)
         return np.mean(np.sum((units - targets) ** 2, axis=1) / 2)
 
     flat = random.normal(size=6 * hidden + outputs * (hidden + 1))
-    value, slopes = error_and_slopes(layers(flat), X.T, targets.T)
+    value, slopes = loss_and_gradient(layers(flat), X.T, targets.T)
     assert value == pytest.approx(error(flat))
     found = np.concatenate([slope.ravel() for slope in slopes])
     np.testing.assert_allclose(found, approx_fprime(flat, error), atol=1e-7)

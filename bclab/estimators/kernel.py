@@ -14,7 +14,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bclab.errors import InputError
+from bclab._util.errors import InputError
 from bclab.evaluation.selection import InformationGain
 
 MOST_CASES = 20_000  # the kernel matrix then takes 3.2 GB

@@ -1,4 +1,4 @@
-"""Where data, caches and the book's sources live, and how outputs get there whole."""
+"""Where data, caches and the book's sources live, and atomic writes."""
 
 import os
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from platformdirs import user_cache_path
 
-PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).parents[1]
 IN_CHECKOUT = not (PACKAGE / "_book").is_dir()
 BOOK = PACKAGE.parent if IN_CHECKOUT else PACKAGE / "_book"
 
@@ -27,8 +27,8 @@ def offline() -> bool:
 
 
 @contextmanager
-def whole(target: Path) -> Iterator[Path]:
-    """Give a path to write a file or folder to, which replaces `target` only on success."""
+def atomic_write(target: Path) -> Iterator[Path]:
+    """Atomic write: yield a path for a file or folder, which replaces `target` only on success."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=target.parent, prefix=".partial-") as scratch:
         draft = Path(scratch, target.name)

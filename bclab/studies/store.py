@@ -11,10 +11,11 @@ import pandas as pd
 from sklearn.exceptions import InconsistentVersionWarning
 
 from bclab import __version__, methods
+from bclab._util.checks import check_parameter
+from bclab._util.errors import InputError
+from bclab._util.paths import atomic_write
 from bclab.data.cases import Dataset
 from bclab.data.tables import write_table
-from bclab.errors import InputError, require
-from bclab.places import whole
 from bclab.studies import outputs
 from bclab.studies.decision import Decision
 from bclab.studies.model import Model, Spread, measure_probe, probe
@@ -28,8 +29,8 @@ LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
 
 # All that a model may hold, beyond the scikit-learn and NumPy types that skops trusts.
 TRUSTED = [
-    "bclab.evaluation.families.FamilyKernel",
-    "bclab.evaluation.network.BackPropagation",
+    "bclab.estimators.kernel.FamilyKernel",
+    "bclab.estimators.backpropagation.BackPropagation",
     "bclab.evaluation.selection.InformationGain",
     "bclab.studies.portable.Columns",
     "bclab.studies.portable.Trees",
@@ -40,7 +41,7 @@ TRUSTED = [
 ]
 
 
-def vacant(output: str | Path, overwrite: bool) -> Path:
+def check_output_folder(output: str | Path, overwrite: bool) -> Path:
     """The folder to write a study to, if that destroys nothing but a study that may go."""
     path = Path(output).expanduser().resolve()
     if path == Path.cwd().resolve():
@@ -77,7 +78,7 @@ def save(study: Study, report: str, path: Path, overwrite: bool) -> None:
         "features": model.features,
     }
     record = {"kind": KIND, "format": FORMAT, "model": described, **study.record}
-    with whole(path) as draft:
+    with atomic_write(path) as draft:
         draft.mkdir()
         (draft / REPORT).write_text(report, encoding="utf-8", errors="replace")
         (draft / RECORD).write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
@@ -85,7 +86,7 @@ def save(study: Study, report: str, path: Path, overwrite: bool) -> None:
         np.savez_compressed(draft / ARRAYS, **_arrays(study))
         for name, table in _tables(study).items():
             write_table(table, draft / f"{name}.csv")
-        vacant(path, overwrite)  # something may have arrived during the work
+        check_output_folder(path, overwrite)  # something may have arrived during the work
 
 
 def read_record(path: Path) -> dict[str, Any]:
@@ -117,7 +118,7 @@ def load_model(path: Path) -> Model:
             warnings.simplefilter("ignore", InconsistentVersionWarning)  # checked below
             classifier = skops.io.load(path / MODEL, trusted=TRUSTED)
         stored = record["model"]
-        require("region", stored["region"], ["mask", "box", "none"])
+        check_parameter("region", stored["region"], ["mask", "box", "none"])
         model = Model(
             stored["method"],
             tuple(stored["classes"]),

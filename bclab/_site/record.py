@@ -4,11 +4,11 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
+from bclab._util.errors import InputError
+from bclab._util.paths import BOOK, IN_CHECKOUT, atomic_write
 from bclab.display.scoreboard import finding, scoreboard
 from bclab.display.style import STYLE
-from bclab.errors import InputError
 from bclab.evaluation.result import KEY, SHOWN
-from bclab.places import BOOK, IN_CHECKOUT, whole
 
 RECORD = BOOK / "data" / "results.csv"
 GENERATED = BOOK / "book" / "_generated"
@@ -22,7 +22,7 @@ def write(rows: pd.DataFrame) -> None:
     """Replace the record, and the front page's figure and finding that are drawn from it."""
     if not IN_CHECKOUT or rows["phantom"].any() or "fusion-deep" not in set(rows["method"]):
         raise InputError("The record is made in a checkout, on real data, with the extra `deep`.")
-    with whole(RECORD) as draft:
+    with atomic_write(RECORD) as draft:
         rows[rows["metric"].isin(SHOWN)].to_csv(draft, index=False, float_format="%.4f")
     with plt.rc_context({**STYLE, "svg.hashsalt": "bclab"}):
         scoreboard(recorded()).savefig(GENERATED / "scoreboard.svg", metadata={"Date": None})

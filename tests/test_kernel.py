@@ -5,8 +5,8 @@ import skops.io
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
 
-from bclab.errors import InputError
-from bclab.evaluation.families import GAMMA, FamilyKernel
+from bclab._util.errors import InputError
+from bclab.estimators.kernel import GAMMA, FamilyKernel
 
 WEIGHTS = {"a": 1, "b": 1}
 
@@ -65,7 +65,7 @@ def test_a_constant_feature_is_ignored_when_it_later_varies():
 def test_it_survives_skops():
     X, y = table(30, 3)
     model = FamilyKernel(WEIGHTS).fit(X, np.array(["x", "y", "z"])[y])
-    trusted = ["bclab.evaluation.families.FamilyKernel", "numpy.dtype"]
+    trusted = ["bclab.estimators.kernel.FamilyKernel", "numpy.dtype"]
     loaded = skops.io.loads(skops.io.dumps(model), trusted=trusted)
     assert np.array_equal(loaded.predict_proba(X), model.predict_proba(X))
     assert set(loaded.predict(X)) == set("xyz")

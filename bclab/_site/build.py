@@ -17,11 +17,11 @@ import pandas as pd
 import papermill
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
 
+from bclab._util.errors import InputError
+from bclab._util.paths import BOOK, PACKAGE, atomic_write, cache_folder, data_folder
 from bclab.data.sources import PUBLIC, load, present
-from bclab.errors import InputError
 from bclab.evaluation.result import COLUMNS, KEY
-from bclab.features import deep
-from bclab.places import BOOK, PACKAGE, cache_folder, data_folder, whole
+from bclab.features.fusion import deep
 
 CELL_SECONDS = 3600
 
@@ -48,7 +48,7 @@ def build(
         (folder := cache_folder() / variable.lower()).mkdir(parents=True, exist_ok=True)
         os.environ.setdefault(variable, str(folder))
     os.environ.update(BCLAB_DATA=str(data_folder()), BCLAB_CACHE=str(cache_folder()))
-    from bclab import record  # only now, since importing matplotlib makes its folders
+    from bclab._site import record  # only now, since importing matplotlib makes its folders
 
     with TemporaryDirectory(dir=output, prefix=".source-") as scratch:
         source, tables, inputs = Path(scratch), [], _inputs(data)
@@ -63,14 +63,14 @@ def build(
             nbformat.write(notebook, source / "notebooks" / path.name)
         results = pd.concat(tables or [pd.DataFrame(columns=COLUMNS)]).drop_duplicates(KEY)
         results = results.astype({"n": "Int64"})  # a claim may give no count
-        with whole(output / "results.csv") as draft:
+        with atomic_write(output / "results.csv") as draft:
             results.to_csv(draft, index=False, float_format="%.6g")
         if renew:
             record.write(results)
         print("Building the pages", flush=True)
         _copy_prose(source)
         _sphinx(source)
-        with whole(output / "html") as draft:
+        with atomic_write(output / "html") as draft:
             (source / "_build" / "html").rename(draft)
     print(f"Open {(output / 'html' / 'index.html').as_uri()}")
     if data != "phantom" and all(map(present, PUBLIC)):
@@ -157,7 +157,7 @@ def _executed(path: Path, data: str, inputs: str, folder: Path) -> nbformat.Note
     outputs = (output for cell in notebook.cells for output in cell.get("outputs", []))
     # `inputs` can't see a change in a user's own files.
     if not any("own" in _message(output) for output in outputs):
-        with whole(kept) as draft:
+        with atomic_write(kept) as draft:
             nbformat.write(notebook, draft)
     return notebook
 

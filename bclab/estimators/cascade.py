@@ -9,7 +9,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.dummy import DummyClassifier
 from sklearn.utils.validation import check_is_fitted
 
-from bclab.errors import InputError, require
+from bclab._util.checks import check_parameter
+from bclab._util.errors import InputError
 from bclab.evaluation.fitting import fit, probabilities, take
 from bclab.evaluation.splits import groups_per_class, inner_splits
 
@@ -50,7 +51,7 @@ class Vote(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
-        require("voters", self.voters, range(1, len(self.candidates) + 1))
+        check_parameter("voters", self.voters, range(1, len(self.candidates) + 1))
         seed = self.random_state or 0
         groups = np.arange(len(y)) if groups is None else np.asarray(groups)
         splits = inner_splits(np.asarray(y), groups, self.folds, seed)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from bclab.errors import InputError, require
-from bclab.features import morphology, outline, texture
+from bclab._util.checks import check_parameter
+from bclab._util.errors import InputError
 from bclab.features.extractor import Extractor, Sample
+from bclab.features.fusion import morphology, outline, texture
 from bclab.imaging.arrays import as_image, as_mask, bounding_box
 from bclab.imaging.views import cleaned, cut, darkest_spot, stretch, surroundings
 
@@ -44,7 +45,7 @@ class FusionFeatures(Extractor):
 
     def _locate(self, sample: Sample) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """The cleaned image, the lesion's box in it, and the mask within that box, if any."""
-        require("region", self.region, ["mask", "box", "none"])
+        check_parameter("region", self.region, ["mask", "box", "none"])
         pixels = as_image(sample.image)
         image, scale = cleaned(pixels)
         if self.region == "none":

@@ -11,15 +11,16 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.pipeline import Pipeline
 
 from bclab import methods
-from bclab.cohort import assemble, require_suited, select
+from bclab._util.checks import check_parameter
+from bclab._util.errors import InputError
 from bclab.data.cases import Dataset
+from bclab.data.cohort import assemble
+from bclab.data.extraction import extract, has_millimetres
 from bclab.data.sources import load
-from bclab.errors import InputError, require
 from bclab.evaluation.result import Result
 from bclab.evaluation.splits import Split, grouped_splits
 from bclab.evaluation.tuning import Tuned
-from bclab.evaluation.validation import validate
-from bclab.extraction import extract, has_millimetres
+from bclab.evaluation.validation import nested_cross_validate
 from bclab.features.extractor import Extractor
 from bclab.methods import Method
 from bclab.workers import workers
@@ -67,7 +68,7 @@ def evaluate(
     True
     """
     chosen = _as_method(method, dataset := load(dataset))
-    train, other = select(chosen, dataset, task), None if test is None else load(test)
+    train, other = chosen.cases(dataset, task), None if test is None else load(test)
     repeats = chosen.repeats if repeats is None else repeats
     # Refuse what can't work before the search for duplicates.
     if other is None:
@@ -75,7 +76,7 @@ def evaluate(
     elif len(train.classes) < 2:
         raise InputError("All the cases have one class. A study needs at least two.")
     if chosen.name != "custom":
-        require_suited(chosen, train)
+        chosen.check_suited(train)
     with workers(jobs):
         train, other, *_ = assemble(train, other)
     if other is None:
@@ -109,8 +110,8 @@ def replay(
     if not (paper := chosen.paper):
         raise InputError(f"{chosen.name} comes from no paper, so it has no protocol to replay.")
     protocol = protocol or next(iter(paper.protocols))
-    require("protocol", protocol, paper.protocols)
-    require("seed", seed, range(2**32))
+    check_parameter("protocol", protocol, paper.protocols)
+    check_parameter("seed", seed, range(2**32))
     cases = chosen.cases(load(paper.dataset if dataset is None else dataset), task).uncurated()
     if not paper.tuned:
         plain = {
@@ -134,12 +135,13 @@ def features(
     chosen = methods.get(method) if isinstance(method, str) else method
     sets = [load(source) for source in (dataset, *others)]
     region, millimetres = chosen.region(*sets), has_millimetres(*sets)
-    tables = [
-        extract(chosen.extractor_for(region), s, region, millimetres, jobs)
-        if s.table is None
-        else s.table
-        for s in sets
-    ]
+    with workers(jobs):
+        tables = [
+            extract(chosen.extractor_for(region), s, region, millimetres)
+            if s.table is None
+            else s.table
+            for s in sets
+        ]
     columns = list(tables[0].columns)
     for table, source in zip(tables, sets, strict=True):
         if missing := [name for name in columns if name not in table]:
@@ -176,7 +178,7 @@ def _run(
     else:
         X = features(method, *sets, jobs=jobs)
     labels, groups = np.hstack([s.labels for s in sets]), np.hstack([s.groups for s in sets])
-    result = validate(
+    result = nested_cross_validate(
         method.classifiers,
         X,
         labels,

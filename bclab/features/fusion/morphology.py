@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import expit
 
-from bclab.features.outline import ACROSS, DOWN, band
+from bclab.features.fusion.outline import ACROSS, DOWN, band
 
 TINY = 1e-4  # keeps ratios finite on flat ground
 

@@ -16,20 +16,24 @@ Answer = TypeVar("Answer")
 warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
 
 
-def each(
-    work: Callable[[Item], Answer], items: Sequence[Item], label: str, jobs: int | None = None
+def parallel_map(
+    work: Callable[[Item], Answer], items: Sequence[Item], label: str = "", jobs: int | None = None
 ) -> list[Answer]:
-    """Map `work` over `items` in order, with a progress bar on a terminal.
+    """Parallel map, in order. With a `label`, a terminal shows a progress bar.
 
     `jobs=None` follows `joblib.parallel_config`, which is how commands pick cores or a cluster.
     """
-    answers = Parallel(n_jobs=jobs, return_as="generator")(
-        delayed(_on_one_thread)(work, item) for item in items
+    # One item stays in this process, where its own loops can use the workers.
+    answers = (
+        Parallel(n_jobs=jobs, return_as="generator")(delayed(_one_thread)(work, x) for x in items)
+        if len(items) > 1
+        else (_one_thread(work, x) for x in items)
     )
-    return list(tqdm(answers, label, len(items), leave=False, disable=None, delay=0.5))
+    disable = None if label else True
+    return list(tqdm(answers, label, len(items), leave=False, disable=disable, delay=0.5))
 
 
-def _on_one_thread(work: Callable[[Any], Any], item: Any) -> Any:
+def _one_thread(work: Callable[[Any], Any], item: Any) -> Any:
     # Threaded sums round differently, and results must not depend on the number of workers.
     with _pools().limit(limits=1):
         return work(item)

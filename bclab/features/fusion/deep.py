@@ -1,14 +1,13 @@
 """Frozen DINOv2 embeddings. Nothing here imports torch until an embedding is asked for."""
 
 from functools import cache
-from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
-from bclab.errors import InputError
-from bclab.places import offline
+from bclab._util.errors import InputError
+from bclab._util.paths import offline
 
 MODEL, REVISION = "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 LIBRARIES = ("torch", "transformers")
@@ -35,21 +34,13 @@ def obstacle() -> str | None:
     return None
 
 
-@cache
-def stamp() -> tuple[str, ...]:
-    """All that an embedding depends on, beside its pixels and our code."""
-    return MODEL, REVISION, *(version(name) for name in LIBRARIES if find_spec(name))
-
-
-def embed(views: np.ndarray, key: object = None) -> np.ndarray:
+def embed(views: np.ndarray) -> np.ndarray:
     """Mean patch tokens, by view, layer, zone (the centre, then a ring) and channel.
 
     Parameters
     ----------
     views : array of shape (n, 224, 224)
         Grey levels from 0 to 1. Each costs one forward pass.
-    key
-        Unused, but a cache that hashes arguments can be given `stamp()` here.
 
     References
     ----------

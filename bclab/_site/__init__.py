@@ -1,0 +1,1 @@
+"""Building the book, and checking it against the record."""

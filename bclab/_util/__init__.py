@@ -1,0 +1,1 @@
+"""Private helpers: errors, parameter checks, paths, the cache and the parallel loop."""

@@ -1,0 +1,63 @@
+"""Feature extraction: from cases to a table of features, through the cache."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from bclab._util.cache import cached_map
+from bclab._util.errors import InputError
+from bclab.data.cases import Case, Dataset, Region
+from bclab.data.digests import content_digests, pixel_digest
+from bclab.features.extractor import Extractor, Sample
+
+
+def sample(case: Case, region: Region, millimetres: bool = False) -> Sample:
+    """What an extractor is shown of a case."""
+    image = case.image
+    return Sample(image, case.marked(region, image.shape), case.pixel_mm if millimetres else None)
+
+
+def has_millimetres(*datasets: Dataset) -> bool:
+    """Pixel sizes are used only if every case has one, so that units are never mixed."""
+    return all(case.pixel_mm for dataset in datasets for case in dataset)
+
+
+def extract(
+    extractor: Extractor,
+    dataset: Dataset,
+    region: Region,
+    millimetres: bool = False,
+    digests: Sequence[str] | None = None,
+) -> pd.DataFrame:
+    """A row of named features for each case. Cases that fail are all named in one error.
+
+    `digests` are the dataset's `content_digests`, if they are at hand.
+    """
+    digests = content_digests(dataset) if digests is None else digests
+    items = list(zip(dataset, digests, strict=True))
+    keys = [(digest, case.pixel_mm) for case, digest in items]
+    rows = cached_map(partial(_row, extractor, region, millimetres), items, "Features", keys=keys)
+    named = zip(dataset, rows, strict=True)
+    if failed := [f"{case.name}: {row}" for case, row in named if isinstance(row, InputError)]:
+        raise InputError("\n  ".join([f"{len(failed)} cases gave no features:", *failed]))
+    measured = [row for row in rows if not isinstance(row, InputError)]
+    values = np.array([values for _, values in measured])
+    return pd.DataFrame(values, columns=measured[0][0].split("\n"))
+
+
+def _row(
+    extractor: Extractor, region: Region, millimetres: bool, item: tuple[Case, str]
+) -> tuple[str, np.ndarray] | InputError:
+    """The features' names and values, or why there are none."""
+    case, digest = item
+    case = case.in_memory()
+    if pixel_digest(case) != digest:
+        raise OSError(f"{case.name} changed during the run. Run it again.")
+    try:
+        features = extractor.describe(sample(case, region, millimetres))
+    except InputError as error:
+        return error
+    # One string and one array are far smaller than a dictionary for each of 10,000 cases.
+    return "\n".join(features), np.array(list(features.values()), dtype=float)
