@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
@@ -16,11 +16,11 @@ from bclab._util.errors import InputError
 from bclab.data.cases import Dataset
 from bclab.data.cohort import assemble
 from bclab.data.extraction import extract, has_millimetres
-from bclab.data.sources import load
-from bclab.evaluation.result import Result
-from bclab.evaluation.splits import Split, grouped_splits
+from bclab.data.sources import load, load_pair
+from bclab.evaluation.experiment import Experiment
+from bclab.evaluation.result import BASELINE, Result
+from bclab.evaluation.splits import SEEDS, check_classes, check_splittable, default_repeats
 from bclab.evaluation.tuning import Tuned
-from bclab.evaluation.validation import nested_cross_validate
 from bclab.features.extractor import Extractor
 from bclab.methods import Method
 from bclab.workers import workers
@@ -28,38 +28,59 @@ from bclab.workers import workers
 Source = str | Path | Dataset
 
 
+class Columns(TypedDict, total=False):
+    """The options of `load` that say what a source's columns are."""
+
+    image: str | None
+    mask: str | None
+    label: str | None
+    patient: str | None
+    ignore: str | Sequence[str]
+    features: str | Sequence[str]
+
+
 def evaluate(
     method: str | Method | BaseEstimator,
     dataset: Source,
     *,
     task: str | None = None,
+    positive: str | None = None,
     test: Source | None = None,
     folds: int = 5,
     repeats: int | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    **columns: Unpack[Columns],
 ) -> Result:
-    """Score a method with nothing leaked: nested, and with each group on one side only.
+    """Nested, grouped cross-validation, or an external test: a score with nothing leaked.
 
     Parameters
     ----------
     method : str, Method or scikit-learn classifier
         A classifier gets the table's features. For images, give a pipeline that starts with a
         bclab extractor, or one that takes a list of 2-D arrays. Classes arrive as 0, 1, ...
+        Its own inner splits keep groups whole too; if the groups can't reach one, it is refused.
     dataset : str, path or Dataset
         Anything that `load` takes. Your own files are checked and searched for duplicates first.
     task : str, optional
         `benign-malignant`, `normal-malignant`, `three-class`, or classes with commas between.
+    positive : str, optional
+        The class that is sought, where the classes' names don't tell.
     test : str, path or Dataset, optional
         Train on all of `dataset` and score this set instead of cross-validating. Cases that it
         shares with `dataset` (by patient id, pixels or a table's values, never by file name) are
         left out, and named in the result's `left_out`.
-    folds, repeats : int
-        Of the cross-validation. `repeats` defaults to the method's own: 3, or 1 if it is slow.
+    folds : int
+        Parts that the groups are dealt into.
+    repeats : int, optional
+        Passes with new folds. The default is the method's own (3, or 1 if it is slow), or up to
+        10 where the rarest class has few patients.
     seed : int
         Decides the folds and every fit. The number of workers never changes a result.
     jobs : int, optional
         Worker processes, -1 for all cores. By default `joblib.parallel_config` decides.
+    **columns
+        `image`, `mask`, `label`, `patient`, `ignore` and `features`, as for `load`.
 
     Examples
     --------
@@ -67,23 +88,28 @@ def evaluate(
     >>> evaluate(GaussianNB(), "wdbc").score("auc").value > 0.95
     True
     """
-    chosen = _as_method(method, dataset := load(dataset))
-    train, other = chosen.cases(dataset, task), None if test is None else load(test)
-    repeats = chosen.repeats if repeats is None else repeats
-    # Refuse what can't work before the search for duplicates.
-    if other is None:
-        grouped_splits(train.labels, train.groups, folds, repeats, seed)
-    elif len(train.classes) < 2:
-        raise InputError("All the cases have one class. A study needs at least two.")
-    if chosen.name != "custom":
-        chosen.check_suited(train)
     with workers(jobs):
-        train, other, *_ = assemble(train, other)
-    if other is None:
-        splits = grouped_splits(train.labels, train.groups, folds, repeats, seed)
-        return _run(chosen, [train], splits, "grouped", repeats, seed, jobs)
-    split = np.arange(len(train)), len(train) + np.arange(len(other))
-    return _run(chosen, [train, other], [split], "external", 1, seed, jobs)
+        whole, other = load_pair(dataset, test, **columns)
+        chosen = _as_method(method)
+        train = chosen.cases(whole, task).with_positive(positive)
+        # Refuse what can't work before the search for duplicates.
+        check_parameter("seed", seed, SEEDS)
+        check_classes(train.labels)
+        if other is None:
+            check_splittable(train.labels, train.groups, folds, 1 if repeats is None else repeats)
+        if chosen.name != "custom":
+            chosen.check_suited(train)
+        sets = assemble(train, other).sets
+        experiment = Experiment(sets, seed)
+        scored = chosen.name, chosen.classifiers, _inputs(chosen, experiment)
+        if other is not None:
+            result = experiment.external_test(*scored)
+        else:
+            if repeats is None:
+                repeats = max(chosen.repeats, default_repeats(train.labels, sets[0].groups))
+            result = experiment.cross_validate(*scored, folds, repeats)
+    flattered = result.classifiers if (caveat := chosen.caveat(sets[-1])) else []
+    return replace(result, caveats={name: caveat for name in flattered if name != BASELINE})
 
 
 def replay(
@@ -97,8 +123,22 @@ def replay(
 ) -> Result:
     """Score a method by its paper's protocol, leaks included. Never quote this as performance.
 
-    Groups are ignored, and cases that later curators objected to are kept. `dataset` defaults to
-    the paper's data or its stand-in, and `protocol` to the first of `method.paper.protocols`.
+    Groups are ignored, and cases that later curators objected to are kept.
+
+    Parameters
+    ----------
+    method : str or Method
+        One that comes from a paper.
+    dataset : str, path or Dataset, optional
+        By default, the paper's data or its stand-in.
+    protocol : str, optional
+        One of `method.paper.protocols`; by default the first.
+    task : str, optional
+        The classes to tell apart, as for `evaluate`.
+    seed : int
+        Decides the paper's split and every fit.
+    jobs : int, optional
+        Worker processes, -1 for all cores.
 
     Examples
     --------
@@ -111,21 +151,26 @@ def replay(
         raise InputError(f"{chosen.name} comes from no paper, so it has no protocol to replay.")
     protocol = protocol or next(iter(paper.protocols))
     check_parameter("protocol", protocol, paper.protocols)
-    check_parameter("seed", seed, range(2**32))
+    check_parameter("seed", seed, SEEDS)
     cases = chosen.cases(load(paper.dataset if dataset is None else dataset), task).uncurated()
     if not paper.tuned:
         plain = {
             k: m.estimator if isinstance(m, Tuned) else m for k, m in chosen.classifiers.items()
         }
         chosen = replace(chosen, classifiers=plain)
-    splits = paper.protocols[protocol](cases.labels, seed)
-    return replace(_run(chosen, [cases], splits, "paper", 1, seed, jobs), note=protocol)
+    with workers(jobs):
+        experiment = Experiment([cases], seed)
+        X = _inputs(chosen, experiment)
+        result = experiment.replay(chosen.name, chosen.classifiers, X, paper.protocols[protocol])
+    return replace(result, note=protocol)
 
 
 def features(
-    method: str | Method, dataset: Source, *others: Source, jobs: int | None = None
+    method: str | Method, dataset: Source, *others: Source, digests: Sequence[Any] = ()
 ) -> pd.DataFrame:
     """A method's named features, a row a case. Further sets follow, measured in the same way.
+
+    `digests` are each set's `content_digests`, if they are at hand.
 
     Examples
     --------
@@ -135,13 +180,12 @@ def features(
     chosen = methods.get(method) if isinstance(method, str) else method
     sets = [load(source) for source in (dataset, *others)]
     region, millimetres = chosen.region(*sets), has_millimetres(*sets)
-    with workers(jobs):
-        tables = [
-            extract(chosen.extractor_for(region), s, region, millimetres)
-            if s.table is None
-            else s.table
-            for s in sets
-        ]
+    tables = [
+        extract(chosen.extractor_for(region), s, region, millimetres, known)
+        if s.table is None
+        else s.table
+        for s, known in zip(sets, digests or [None] * len(sets), strict=True)
+    ]
     columns = list(tables[0].columns)
     for table, source in zip(tables, sets, strict=True):
         if missing := [name for name in columns if name not in table]:
@@ -150,7 +194,7 @@ def features(
     return pd.DataFrame(np.vstack([t[columns].to_numpy(float) for t in tables]), columns=columns)
 
 
-def _as_method(method: str | Method | BaseEstimator, dataset: Dataset) -> Method:
+def _as_method(method: str | Method | BaseEstimator) -> Method:
     if isinstance(method, str | Method):
         return methods.get(method) if isinstance(method, str) else method
     if not (isinstance(method, BaseEstimator) and is_classifier(method)):
@@ -162,47 +206,8 @@ def _as_method(method: str | Method | BaseEstimator, dataset: Dataset) -> Method
     return Method("custom", {name: method})
 
 
-def _run(
-    method: Method,
-    sets: Sequence[Dataset],
-    splits: Sequence[Split],
-    protocol: str,
-    repeats: int,
-    seed: int,
-    jobs: int | None,
-) -> Result:
-    cases = [case for dataset in sets for case in dataset]
-    X: Any
-    if method.name == "custom" and method.extractor is None and sets[0].table is None:
-        X = [case.image for case in cases]
-    else:
-        X = features(method, *sets, jobs=jobs)
-    labels, groups = np.hstack([s.labels for s in sets]), np.hstack([s.groups for s in sets])
-    result = nested_cross_validate(
-        method.classifiers,
-        X,
-        labels,
-        groups,
-        splits,
-        classes=sets[0].classes,
-        repeats=repeats,
-        seed=seed,
-        jobs=jobs,
-    )
-    return described(result, method.name, sets, protocol)
-
-
-def described(result: Result, method: str, sets: Sequence[Dataset], protocol: str) -> Result:
-    """Tell a result what it is of: a training set, then any test set."""
-    # Two parts of one set read `cbis-ddsm-800:train>test`.
-    prefix = sets[0].name.partition(":")[0] + ":"
-    return replace(
-        result,
-        names=tuple(case.name for dataset in sets for case in dataset),
-        method=method,
-        dataset=">".join([sets[0].name, *(s.name.removeprefix(prefix) for s in sets[1:])]),
-        task=sets[0].task,
-        protocol=protocol,
-        phantom=any(s.phantom for s in sets),
-        left_out=tuple((entry.name, entry.reason) for s in sets for entry in s.left_out),
-    )
+def _inputs(method: Method, experiment: Experiment) -> Any:
+    """The method's features or, for a user's classifier that has no extractor, the images."""
+    if method.name == "custom" and method.extractor is None and experiment.train.table is None:
+        return [case.image for dataset in experiment.sets for case in dataset]
+    return features(method, *experiment.sets, digests=experiment.digests)

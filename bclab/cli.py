@@ -1,6 +1,7 @@
 """The `bclab` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
 import argparse
+import logging
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +13,16 @@ from bclab._util.errors import InputError
 METHODS = "contourlet, infogain, radiomics, shearlet, lcp, fusion or fusion-deep"
 SOURCE = "a folder with a subfolder per class, a manifest, a table of features or a set's name"
 TASK = "benign-malignant, normal-malignant, three-class, or classes with commas between"
+COLUMNS = {
+    "image": "the images' paths",
+    "mask": "the masks' paths",
+    "label": "the classes",
+    "patient": "the patients' ids",
+}
+LISTS = {
+    "ignore": "columns, sheets, folders or kinds of file to leave unused",
+    "features": "columns that are measurements, though they look like ids or labels",
+}
 
 
 def parser() -> argparse.ArgumentParser:
@@ -72,9 +83,14 @@ def parser() -> argparse.ArgumentParser:
         help=f"{METHODS}; repeat it to compare several (default: all that suit, but fusion-deep)",
     )
     study.add_argument("--task", help=TASK)
+    study.add_argument(
+        "--positive", metavar="CLASS", help="the class that is sought, where names don't tell"
+    )
     study.add_argument("--test", metavar="SOURCE", help="an external test for the final model")
     study.add_argument("--folds", type=int, default=5, metavar="N", help="(default: 5)")
-    study.add_argument("--repeats", type=int, default=1, metavar="N", help="(default: 1)")
+    study.add_argument(
+        "--repeats", type=int, metavar="N", help="(default: 1, and up to 10 for few patients)"
+    )
     study.add_argument("--seed", type=int, default=0, metavar="N", help="(default: 0)")
     study.add_argument("--overwrite", action="store_true", help="replace a finished study in DIR")
 
@@ -86,6 +102,13 @@ def parser() -> argparse.ArgumentParser:
     predict.add_argument("-o", "--output", required=True, metavar="FILE.csv")
 
     for sub in (features, study, predict):
+        columns = sub.add_argument_group("what the source's columns are")
+        for name, about in COLUMNS.items():
+            columns.add_argument(f"--{name}", metavar="COLUMN", help=f"the column of {about}")
+        for name, about in LISTS.items():
+            columns.add_argument(
+                f"--{name}", metavar="A,B", action="append", default=[], help=about
+            )
         where = sub.add_mutually_exclusive_group()
         where.add_argument(
             "--jobs", type=int, default=-1, metavar="N", help="processes (default: all cores)"
@@ -99,6 +122,8 @@ def parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = parser().parse_args(arguments)
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("bclab").setLevel(logging.INFO)
     try:
         options.run(options)
     except (InputError, OSError) as error:
@@ -130,18 +155,12 @@ def _features(options: argparse.Namespace) -> None:
 
 
 def _study(options: argparse.Namespace) -> None:
-    import logging
-
     import matplotlib
 
-    from bclab.studies.cautions import cautions
     from bclab.studies.run import study
 
     matplotlib.use("agg")  # no window
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("bclab").setLevel(logging.INFO)
-    done = study(**_settings(options))
-    print(done, *(f"Caution: {line}" for line in cautions(done)), sep="\n")
+    print(study(**_settings(options)), end="\n\n")
     print(f"Open {Path(options.output, 'report.html')}.")
 
 
@@ -157,7 +176,8 @@ def _predict(options: argparse.Namespace) -> None:
 
 def _settings(options: argparse.Namespace) -> dict[str, Any]:
     """Options are named after the parameters of the function that they go to."""
-    return {name: value for name, value in vars(options).items() if name != "run"}
+    settings = {name: value for name, value in vars(options).items() if name != "run"}
+    return settings | {name: ",".join(settings[name]) or () for name in LISTS}
 
 
 def _notebooks(options: argparse.Namespace) -> None:

@@ -7,9 +7,10 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from importlib.metadata import distributions
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 
 import joblib
 import nbformat
@@ -17,6 +18,7 @@ import pandas as pd
 import papermill
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
 
+from bclab._util.cache import MISSING, read_entry, write_entry
 from bclab._util.errors import InputError
 from bclab._util.paths import BOOK, PACKAGE, atomic_write, cache_folder, data_folder
 from bclab.data.sources import PUBLIC, load, present
@@ -45,8 +47,10 @@ def build(
     output.mkdir(parents=True, exist_ok=True)
     # Where libraries would otherwise write beside the code or into the home folder.
     for variable in ("NUMBA_CACHE_DIR", "IPYTHONDIR", "MPLCONFIGDIR", "JUPYTER_RUNTIME_DIR"):
-        (folder := cache_folder() / variable.lower()).mkdir(parents=True, exist_ok=True)
-        os.environ.setdefault(variable, str(folder))
+        with suppress(OSError):  # a cache that can't be written leaves them their own defaults
+            (folder := cache_folder() / variable.lower()).mkdir(parents=True, exist_ok=True)
+            TemporaryFile(dir=folder).close()
+            os.environ.setdefault(variable, str(folder))
     os.environ.update(BCLAB_DATA=str(data_folder()), BCLAB_CACHE=str(cache_folder()))
     from bclab._site import record  # only now, since importing matplotlib makes its folders
 
@@ -74,7 +78,7 @@ def build(
             (source / "_build" / "html").rename(draft)
     print(f"Open {(output / 'html' / 'index.html').as_uri()}")
     if data != "phantom" and all(map(present, PUBLIC)):
-        record.check(results, record.recorded())
+        record.check(results, record.recorded(), whole=not chapters)
 
 
 def copy_notebooks(folder: Path) -> None:
@@ -137,9 +141,9 @@ def _inputs(data: str) -> str:
 
 
 def _executed(path: Path, data: str, inputs: str, folder: Path) -> nbformat.NotebookNode:
-    kept = cache_folder() / "notebooks" / f"{joblib.hash((path.read_bytes(), inputs))}.ipynb"
-    if kept.exists():
-        return nbformat.read(kept, 4)
+    kept = cache_folder() / "notebooks" / joblib.hash((path.read_bytes(), inputs))
+    if (text := read_entry(kept)) is not MISSING:
+        return nbformat.reads(text, 4)
     began = time.monotonic()
     try:
         notebook = papermill.execute_notebook(
@@ -157,8 +161,7 @@ def _executed(path: Path, data: str, inputs: str, folder: Path) -> nbformat.Note
     outputs = (output for cell in notebook.cells for output in cell.get("outputs", []))
     # `inputs` can't see a change in a user's own files.
     if not any("own" in _message(output) for output in outputs):
-        with atomic_write(kept) as draft:
-            nbformat.write(notebook, draft)
+        write_entry(kept, nbformat.writes(notebook))
     return notebook
 
 

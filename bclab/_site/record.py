@@ -12,10 +12,11 @@ from bclab.evaluation.result import KEY, SHOWN
 
 RECORD = BOOK / "data" / "results.csv"
 GENERATED = BOOK / "book" / "_generated"
+BLANK = {"note": "", "decision_rule": ""}  # an empty cell must equal another
 
 
 def recorded() -> pd.DataFrame:
-    return pd.read_csv(RECORD).fillna({"note": ""})
+    return pd.read_csv(RECORD).fillna(BLANK)
 
 
 def write(rows: pd.DataFrame) -> None:
@@ -29,18 +30,21 @@ def write(rows: pd.DataFrame) -> None:
     (GENERATED / "finding.md").write_text(finding(recorded()) + "\n", encoding="utf-8")
 
 
-def check(rows: pd.DataFrame, record: pd.DataFrame) -> None:
-    """Refuse real-data rows that stray from the record.
+def check(rows: pd.DataFrame, record: pd.DataFrame, whole: bool) -> None:
+    """Refuse real-data rows that stray from the record, or that it lacks.
 
     Library versions and processors move fitted models a little. So a value may differ by 0.02,
-    or by a quarter of its recorded interval's width if that is more.
+    or by a quarter of its recorded interval's width if that is more. A build of the `whole` book
+    must also have every recorded row, but for `fusion-deep`'s where that did not run.
     """
-    real = rows[~rows["phantom"].astype(bool)].fillna({"note": ""})
-    both = real.merge(record, on=KEY, suffixes=("", "_recorded"))
+    real = rows[~rows["phantom"].astype(bool) & rows["metric"].isin(SHOWN)].fillna(BLANK)
+    if "fusion-deep" not in set(real["method"]):
+        record = record[record["method"] != "fusion-deep"]
+    both = real.merge(record, "outer" if whole else "left", KEY, suffixes=("", "_recorded"))
     allowed = np.fmax(0.02, (both["high_recorded"] - both["low_recorded"]) / 4)
     strayed = both[~((both["value"] - both["value_recorded"]).abs() <= allowed)]
     if len(strayed):
-        table = strayed[[*KEY, "value", "value_recorded"]].to_string(index=False)
+        table = strayed[[*KEY, "value", "value_recorded"]].to_string(index=False, na_rep="missing")
         raise InputError(
             f"The book is built, but these results disagree with data/results.csv:\n{table}\n"
             "If the change is meant, renew the record with `bclab book --data real --record`."

@@ -27,6 +27,7 @@ LIBRARIES = {
     "scipy": "scipy",
     "numba": "numba",
     "pandas": "pandas",
+    "pyarrow": "pyarrow",  # pandas keeps text in it, where it is installed
     "sklearn": "scikit-learn",
     "skimage": "scikit-image",
     "PIL": "pillow",

@@ -62,7 +62,8 @@ def walk_estimators(value: Any) -> Iterator[Any]:
     """Every estimator in a parameter, at any depth: in steps, dictionaries and grids too."""
     if hasattr(value, "get_params") and not isinstance(value, type):
         yield value
-        value = value.get_params(deep=False)
+        frozen = type(value).__name__ == "FrozenEstimator"  # what it holds is never refitted
+        value = None if frozen else value.get_params(deep=False)
     if isinstance(value, Mapping | list | tuple):
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from walk_estimators(item)

@@ -1,7 +1,6 @@
 """The classic back-propagation network. scikit-learn's classifier has no squared error."""
 
-from numbers import Real
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +10,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bclab._util.checks import check_parameter
-from bclab._util.errors import InputError
+from bclab._util.checks import Constraint, Interval, check_parameters
 
 MOMENTUM = 0.9
 
@@ -52,6 +50,12 @@ class BackPropagation(ClassifierMixin, BaseEstimator):
     1.0
     """
 
+    constraints: ClassVar[dict[str, Constraint]] = {
+        "hidden": range(1, 1001),
+        "epochs": range(1, 100_001),
+        "rate": Interval(0, 100, above=True),
+    }
+
     def __init__(
         self, hidden: int = 2, epochs: int = 500, rate: float = 5.0, random_state: int | None = None
     ) -> None:
@@ -60,16 +64,8 @@ class BackPropagation(ClassifierMixin, BaseEstimator):
         self.rate = rate
         self.random_state = random_state
 
-    def check(self) -> Self:
-        """Refuse bad settings now, before any feature is computed for them."""
-        check_parameter("hidden", self.hidden, range(1, 1001))
-        check_parameter("epochs", self.epochs, range(1, 100_001))
-        if not (isinstance(self.rate, Real) and 0 < float(self.rate) <= 100):
-            raise InputError(f"rate must be a number above 0 and up to 100, not {self.rate!r}.")
-        return self
-
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        self.check()
+        check_parameters(self)
         table, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
         self.classes_ = np.unique(labels)

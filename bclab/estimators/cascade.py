@@ -11,8 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from bclab._util.checks import check_parameter
 from bclab._util.errors import InputError
-from bclab.evaluation.fitting import fit, probabilities, take
-from bclab.evaluation.splits import groups_per_class, inner_splits
+from bclab.evaluation.folds import probabilities, take
+from bclab.evaluation.inner import INNER_FOLDS, InnerCV
+from bclab.evaluation.routing import fit_grouped
+from bclab.evaluation.splits import groups_per_class
 
 FEWEST = 4  # groups of a class, so that each inner fold still trains on two
 
@@ -42,7 +44,7 @@ class Vote(ClassifierMixin, BaseEstimator):
         self,
         candidates: Mapping[str, BaseEstimator],
         voters: int = 3,
-        folds: int = 3,
+        folds: int = INNER_FOLDS,
         random_state: int | None = None,
     ) -> None:
         self.candidates = candidates
@@ -53,18 +55,13 @@ class Vote(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
         check_parameter("voters", self.voters, range(1, len(self.candidates) + 1))
         seed = self.random_state or 0
-        groups = np.arange(len(y)) if groups is None else np.asarray(groups)
-        splits = inner_splits(np.asarray(y), groups, self.folds, seed)
         self.classes_, y = np.unique(y, return_inverse=True)
-        self.scores_ = dict.fromkeys(self.candidates, 0.0)
-        for name, candidate in self.candidates.items():
-            hits = 0
-            for train, test in splits:
-                model = fit(candidate, take(X, train), y[train], groups[train], seed)
-                hits += int(np.sum(model.predict(take(X, test)) == y[test]))
-            self.scores_[name] = hits / len(y)
+        inner = InnerCV(X, y, groups, self.folds, seed)
+        self.scores_ = {name: inner.score(m, "accuracy") for name, m in self.candidates.items()}
         best = sorted(self.scores_, key=lambda name: -self.scores_[name])[: self.voters]
-        self.voters_ = {name: fit(self.candidates[name], X, y, groups, seed) for name in best}
+        self.voters_ = {
+            name: fit_grouped(self.candidates[name], X, y, groups, seed) for name in best
+        }
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -101,10 +98,10 @@ class TwoSteps(ClassifierMixin, BaseEstimator):
         seed = self.random_state or 0
         groups = np.arange(len(y)) if groups is None else np.asarray(groups)
         self.classes_, y = np.unique(y, return_inverse=True)
-        self.first_ = fit(self.estimator, X, np.minimum(y, 1), groups, seed)
+        self.first_ = fit_grouped(self.estimator, X, np.minimum(y, 1), groups, seed)
         rest = np.flatnonzero(y)
         second = self.estimator if len(self.classes_) > 2 else DummyClassifier()
-        self.second_ = fit(second, take(X, rest), y[rest] - 1, groups[rest], seed)
+        self.second_ = fit_grouped(second, take(X, rest), y[rest] - 1, groups[rest], seed)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -171,13 +168,15 @@ class Cascade(ClassifierMixin, BaseEstimator):
         rows = np.flatnonzero(np.isin(kind, common))
         router = self.router if len(common) > 1 else DummyClassifier()
         known = np.searchsorted(common, kind[rows])
-        self.router_ = fit(router, values[rows], known, groups[rows], seed)
+        self.router_ = fit_grouped(router, values[rows], known, groups[rows], seed)
         self.specialists_ = []
         for k in common:
             counts = groups_per_class(y[kind == k], groups[kind == k])
             enough = len(counts) == len(self.classes_) and min(counts.values()) >= FEWEST
             own = (kind == k) | (not enough)
-            self.specialists_.append(fit(self.specialist, values[own], y[own], groups[own], seed))
+            self.specialists_.append(
+                fit_grouped(self.specialist, values[own], y[own], groups[own], seed)
+            )
         return self
 
     def predict_proba(self, X: pd.DataFrame) -> np.ndarray:

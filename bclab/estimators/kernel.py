@@ -1,20 +1,20 @@
 """A kernel classifier over named families of features."""
 
 from collections.abc import Mapping
-from numbers import Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from scipy.linalg import inv
-from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from bclab._util.checks import Constraint, Interval, check_parameters
 from bclab._util.errors import InputError
+from bclab.estimators.calibration import platt_scaling
+from bclab.evaluation.folds import decision_scores
 from bclab.evaluation.selection import InformationGain
 
 MOST_CASES = 20_000  # the kernel matrix then takes 3.2 GB
@@ -55,6 +55,11 @@ class FamilyKernel(ClassifierMixin, BaseEstimator):
     (['shape_size'], [False, True])
     """
 
+    constraints: ClassVar[dict[str, Constraint]] = {
+        "keep": Interval(0, 1, above=True),
+        "ridge": Interval(1e-6, 1e6),
+    }
+
     def __init__(
         self,
         weights: Mapping[str, float],
@@ -67,15 +72,8 @@ class FamilyKernel(ClassifierMixin, BaseEstimator):
         self.unselected = unselected
         self.ridge = ridge
 
-    def check(self) -> None:
-        """Refuse bad settings. Fitting does so too, but only once the features are computed."""
-        if not (isinstance(self.keep, Real) and 0 < float(self.keep) <= 1):
-            raise InputError(f"keep must be a number above 0 and at most 1, not {self.keep!r}.")
-        if not (isinstance(self.ridge, Real) and 1e-6 <= float(self.ridge) <= 1e6):
-            raise InputError(f"ridge must be a number from 1e-6 to 1e6, not {self.ridge!r}.")
-
     def fit(self, X: pd.DataFrame, y: Any, groups: np.ndarray | None = None) -> Self:
-        self.check()
+        check_parameters(self)
         if len(X) > MOST_CASES:
             raise InputError(f"This classifier takes up to {MOST_CASES:,} cases, not {len(X):,}.")
         table, y = validate_data(self, X, y, dtype=np.float64)
@@ -93,14 +91,19 @@ class FamilyKernel(ClassifierMixin, BaseEstimator):
         members = np.arange(len(y)) if groups is None else np.asarray(groups)
         for rows in pd.Series(members).groupby(members).indices.values():
             self.held_out_[rows] -= np.linalg.solve(inverse[np.ix_(rows, rows)], self.dual_[rows])
-        self.slope_, self.offsets_ = _calibration(self.held_out_, truth)
+        self.calibration_ = platt_scaling(self.held_out_, y)
         return self
 
-    def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
+    def decision_function(self, X: pd.DataFrame) -> np.ndarray:
+        """The scores before calibration: one margin for two classes, or a column a class."""
         check_is_fitted(self)
         cases = self._place(validate_data(self, X, dtype=np.float64, reset=False))
         scores = (rbf_kernel(cases, self.cases_, gamma=GAMMA) + 1) @ self.dual_
-        return softmax(self.slope_ * scores + self.offsets_, axis=1)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict_proba(self, X: pd.DataFrame) -> np.ndarray:
+        scores = decision_scores(self, X)
+        return self.calibration_.probabilities(scores)
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:
         likeliest = self.predict_proba(X).argmax(axis=1)
@@ -130,20 +133,3 @@ class FamilyKernel(ClassifierMixin, BaseEstimator):
     def _place(self, table: np.ndarray) -> np.ndarray:
         standard = (table[:, self.columns_] - self.mean_) / self.spread_
         return standard.clip(-CLIP, CLIP) * np.sqrt(self.shares_)
-
-
-def _calibration(scores: np.ndarray, truth: np.ndarray) -> tuple[float, np.ndarray]:
-    """Platt's scaling for any number of classes: one slope, and an offset a class."""
-    # His softened targets keep the slope finite where the classes separate.
-    soft = 1 / (truth @ truth.sum(axis=0) + truth.shape[1])[:, None]
-    targets = truth * (1 - truth.shape[1] * soft) + soft
-
-    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = log_softmax(values[0] * scores + values[1:], axis=1)
-        errors = np.exp(logs) - targets
-        return -np.vdot(targets, logs), np.r_[np.vdot(errors, scores), errors.sum(axis=0)]
-
-    # Left-out scores of noise run against the truth, and a negative slope would flip the ranking.
-    bounds = [(0.1, None), *[(None, None)] * truth.shape[1]]
-    best = minimize(loss, np.ones(len(bounds)), jac=True, bounds=bounds).x
-    return float(best[0]), best[1:]

@@ -12,13 +12,15 @@ SHORTCUTS = {
 }
 
 
-def shortcut_classifiers(region: str) -> dict[str, Pipeline]:
+def shortcut_classifiers(region: str, colour: bool = False) -> dict[str, Pipeline]:
     """A small forest for each shortcut, over the columns of `ShortcutFeatures`.
 
     Image size should score no better than chance. The others hold some real signs, such as a
     shadow below the lesion or a lobed outline, so suspect them when they rival the full model.
+    With `colour`, one more reads a column `colour_share`.
     """
-    return {name: _forest(family) for name, family in SHORTCUTS[region].items()}
+    families = SHORTCUTS[region] | ({"colour alone": "colour"} if colour else {})
+    return {name: _forest(family) for name, family in families.items()}
 
 
 def _forest(family: str) -> Pipeline:

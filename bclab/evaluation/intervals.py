@@ -1,10 +1,16 @@
-"""95% intervals."""
+"""95% confidence intervals that count patients. book/scoring.md has the formulas."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy.special import ndtri, stdtrit
+
+from bclab.evaluation.metrics import Terms, mean
+
+# The weight, in errors seen, of the cautious guess that a patient's images are all right or all
+# wrong together. It rules where there are too few errors to measure their spread.
+PRIOR_ERRORS = 1.0
 
 
 class Score(NamedTuple):
@@ -23,45 +29,90 @@ class Score(NamedTuple):
         return format(self)
 
 
-def corrected_t(values: np.ndarray, folds: int, test_share: float) -> Score:
-    """Nadeau and Bengio's interval for fold scores whose training sets overlap.
+class Estimate(NamedTuple):
+    """A score, and each patient's share in its error (the influence function)."""
 
-    `test_share` is test cases over training cases. Repeats steady the estimate but never narrow
-    the interval, since they bring no new patients.
-    """
-    values = values[~np.isnan(values)]
-    if len(values) < 2:
-        return Score(float(values[0]) if len(values) else np.nan, -np.inf, np.inf)
-    half = stats.t.ppf(0.975, folds - 1) * np.sqrt((1 / folds + test_share) * values.var(ddof=1))
-    return Score(*map(float, values.mean() + np.array([0, -half, half])))
+    value: float
+    per_split: np.ndarray
+    influence: np.ndarray  # repeats by patients
+    patients: float  # how many it rests on, by Kish's formula for unequal weights
 
 
-def resampled_groups(groups: np.ndarray, draws: int = 1000) -> Iterator[np.ndarray]:
-    """Row numbers for bootstrap samples that draw whole groups."""
-    names, member = np.unique(groups, return_inverse=True)
-    random, rows = np.random.default_rng(0), np.arange(len(groups))
-    for _ in range(draws):
-        times = np.bincount(random.integers(len(names), size=len(names)), minlength=len(names))
-        yield rows.repeat(times[member])
+def estimate(
+    splits: Sequence[Sequence[Terms]], patients: Sequence[np.ndarray], repeats: int
+) -> Estimate:
+    """The mean of a metric over test sets. `patients` numbers each test set's cases' groups."""
+    count = max(numbers.max() for numbers in patients) + 1
+    repeat = np.arange(len(splits)) // (len(splits) // repeats)
+    cell = np.concatenate(
+        [r * count + numbers for r, numbers in zip(repeat, patients, strict=True)]
+    )
+
+    def by_patient(values: np.ndarray) -> np.ndarray:
+        return np.bincount(cell, values, repeats * count).reshape(repeats, count)
+
+    scores, influences, masses = [], [], []
+    for part in zip(*splits, strict=True):  # each class of a macro average
+        totals = np.array([one.weights.sum(axis=1) for one in part], float)
+        totals[~(defined := totals.all(axis=1))] = np.inf
+        if not defined.any():
+            continue
+        shares = [one.weights / total[:, None] for one, total in zip(part, totals, strict=True)]
+        own = [one.weights[0] @ (1.0 * one.credit) for one in part] / totals[:, 0]
+        scores.append(np.where(defined, own, np.nan))
+        weights = np.hstack(shares) * repeats / defined.sum()
+        errors = np.concatenate([one.credit for one in part]) - mean(scores[-1])
+        influences.append(by_patient(weights.sum(axis=0) * errors))
+        masses.append([by_patient(sample) for sample in weights])
+    if not scores:
+        return Estimate(np.nan, np.full(len(splits), np.nan), np.zeros((repeats, count)), np.nan)
+    # An AUC rests on its rarest class. In a mean of K shares, the rarest counts K times.
+    spread = max(_sum_of_squares(mass) for part in masses for mass in part)
+    if len(masses[0]) == 1:
+        spread = max(spread / len(masses), _sum_of_squares(np.mean(masses, axis=0)[0]))
+    per_split = np.array([mean(split) for split in np.transpose(scores)])
+    return Estimate(
+        mean(list(map(mean, scores))), per_split, np.mean(influences, axis=0), 1 / spread
+    )
 
 
-def percentile(value: float, draws: np.ndarray) -> Score:
-    draws = draws[~np.isnan(draws)]
-    low, high = np.quantile(draws, [0.025, 0.975]) if len(draws) else (-np.inf, np.inf)
-    return Score(float(value), float(low), float(high))
+def interval(found: Estimate, inflation: float = 1) -> Score:
+    """Wilson's interval at the effective sample size, from the cluster-robust variance."""
+    value, patients = found.value, found.patients
+    errors = patients * value * (1 - value)
+    measured = patients**2 * _sum_of_squares(found.influence)
+    design_effect = (measured + PRIOR_ERRORS) / (errors + PRIOR_ERRORS)
+    return wilson(value, patients / design_effect / inflation)
 
 
-def wilson(share: float, n: int) -> Score:
-    """Wilson's interval for a share of `n` independent cases."""
-    z2 = stats.norm.ppf(0.975) ** 2
-    centre = (n * share + z2 / 2) / (n + z2)
-    half = np.sqrt(z2 * (n * share * (1 - share) + z2 / 4)) / (n + z2)
-    return Score(float(share), float(centre - half), float(centre + half))
-
-
-def gap(a: Score, b: Score) -> Score:
-    """`a` minus `b` where they share no splits. Their margins add as if they were independent."""
+def paired_interval(a: Estimate, b: Estimate, inflation: float = 1) -> Score:
+    """The t interval of `a` minus `b`, measured on the same patients."""
+    repeats, patients = min(len(a.influence), len(b.influence)), min(a.patients, b.patients)
+    variance = _sum_of_squares(a.influence[:repeats] - b.influence[:repeats])
+    # As Agresti and Min add a discordant pair: agreeing on a few patients proves little.
+    half = stdtrit(max(patients - 1, 1), 0.975) * np.sqrt(inflation * variance + patients**-2)
     difference = a.value - b.value
-    below = np.hypot(a.value - a.low, b.high - b.value)
-    above = np.hypot(a.high - a.value, b.value - b.low)
-    return Score(difference, float(difference - below), float(difference + above))
+    return Score(difference, *np.clip([difference - half, difference + half], -1, 1).tolist())
+
+
+def overlap_inflation(auc: float) -> float:
+    """How much the variance grows because each fold's test cases train the other folds.
+
+    On noise, two cases sway each other's answers equally, which doubles it. That fades as the
+    classes part. The curve between is chosen by simulation: see benchmarks/intervals.py.
+    """
+    return 2.0 if not auc > 0.5 else 1 + 4 * auc * (1 - auc)
+
+
+def wilson(share: float, n: float) -> Score:
+    """Wilson's score interval. SciPy's takes whole counts only, and an effective `n` is not."""
+    z2 = ndtri(0.975) ** 2
+    centre = (n * share + z2 / 2) / (n + z2)
+    half = np.sqrt(z2 * (n * max(share * (1 - share), 0) + z2 / 4)) / (n + z2)
+    low, high = np.clip([centre - half, centre + half], [0, share], [share, 1]).tolist()
+    return Score(float(share), low, high)
+
+
+def _sum_of_squares(by_patient: np.ndarray) -> float:
+    """Averaged over the repeats, which bring no new patients and so narrow nothing."""
+    return float((by_patient**2).sum(axis=1).mean())

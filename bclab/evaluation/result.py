@@ -1,9 +1,9 @@
 """Predictions on held-out cases, and the scores that follow from them."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from html import escape
-from typing import Any, NamedTuple
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,28 +11,22 @@ import pandas as pd
 from bclab._util.checks import check_parameter
 from bclab._util.errors import InputError
 from bclab.evaluation import intervals, metrics
-from bclab.evaluation.intervals import Score
+from bclab.evaluation.folds import Fold, apply_thresholds
+from bclab.evaluation.intervals import Estimate, Score
 from bclab.evaluation.splits import Split
 
 BASELINE = "majority class"
 COLUMNS = [
     *("method", "classifier", "dataset", "task", "protocol", "metric"),
-    *("value", "low", "high", "n", "phantom", "note"),
+    *("value", "low", "high", "n", "phantom", "note", "decision_rule"),
 ]
-KEY = [*COLUMNS[:6], "note"]  # what tells one row from another
+KEY = [*COLUMNS[:6], *COLUMNS[-2:]]  # what tells one row from another
 SHOWN = {
     "accuracy": ("Accuracy", ".1%"),
     "balanced_accuracy": ("Balanced accuracy", ".1%"),
     "auc": ("AUC", ".3f"),
 }
-
-
-class Fold(NamedTuple):
-    """What one fitted model said of its test cases, and the settings it chose."""
-
-    probability: np.ndarray
-    predicted: np.ndarray
-    chosen: dict[str, Any]
+RULES = {"own": "the classifier's own decision rule", "youden": "decided at Youden's threshold"}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -40,8 +34,8 @@ class Result:
     """The outcome of an evaluation. It shows itself as a table.
 
     Wherever a `classifier` may be named, the default is the first: the method's headline.
-    Over several splits a score is the mean of the folds' scores, with Nadeau and Bengio's
-    interval. On a single split the interval is a bootstrap over groups.
+    Over several splits a score is the mean of the folds' scores. Its interval counts patients
+    (groups), not images.
     """
 
     classes: tuple[str, ...]
@@ -58,7 +52,8 @@ class Result:
     phantom: bool = False
     note: str = ""
     left_out: tuple[tuple[str, str], ...] = ()
-    _measured: dict[str, pd.DataFrame] = field(default_factory=dict, init=False)
+    caveats: Mapping[str, str] = field(default_factory=dict)  # by classifier; they join the note
+    _estimates: dict[tuple[str, str], Estimate] = field(default_factory=dict, init=False)
 
     @property
     def classifiers(self) -> list[str]:
@@ -69,14 +64,14 @@ class Result:
         """Test cases in one pass over the data."""
         return sum(len(test) for _, test in self.splits) // self.repeats
 
+    def decision_rule(self, classifier: str | None = None) -> str:
+        """How probabilities became classes: the classifier's `own` way, or a `youden` threshold."""
+        return "own" if self.folds[self._named(classifier)][0].thresholds is None else "youden"
+
     def score(self, metric: str = "accuracy", classifier: str | None = None) -> Score:
         """One metric with its 95% interval."""
-        value, low, high = self._interval(self._draws(metric, classifier))
-        # Folds that happen to agree, as at 100%, would give an interval of no width.
-        if cases := self._independent_cases(metric):
-            least = intervals.wilson(value, cases)
-            low, high = min(low, least.low), max(high, least.high)
-        return Score(value, max(low, 0.0), min(high, 1.0))
+        found = self._estimate(metric, classifier)
+        return intervals.interval(found, self._inflation(self._estimate("auc", classifier).value))
 
     def difference(
         self,
@@ -90,12 +85,57 @@ class Result:
         same = all(np.array_equal(a[1], b[1]) for a, b in pairs)
         if not (same and np.array_equal(self.y, other.y)):
             raise InputError("A paired difference needs the same cases and the same splits.")
-        ours, theirs = self._draws(metric, classifier), other._draws(metric, against)
-        value, low, high = self._interval(ours[: len(theirs)] - theirs[: len(ours)])
-        return Score(value, max(low, -1.0), min(high, 1.0))
+        shared = min(self, other, key=lambda result: len(result.splits))
+        a, b = (
+            replace(shared, folds={"-": one.folds[one._named(name)][: len(shared.splits)]})
+            for one, name in ((self, classifier), (other, against))
+        )
+        ours, theirs = a._estimate(metric), b._estimate(metric)
+        if a.predictions().equals(b.predictions()):  # one model twice
+            return Score(*[ours.value - theirs.value] * 3)
+        return intervals.paired_interval(ours, theirs, shared._inflation(0.5))
 
     def per_split(self, metric: str = "accuracy", classifier: str | None = None) -> np.ndarray:
-        return self._draws(metric, classifier)[: len(self.splits)]
+        return self._estimate(metric, classifier).per_split
+
+    def with_baseline(self) -> Self:
+        """Add the row of a model that always names its training set's commonest class."""
+        guesses = []
+        for train, test in self.splits:
+            shares = np.bincount(self.y[train], minlength=len(self.classes)) / len(train)
+            guesses.append(
+                Fold(np.tile(shares, (len(test), 1)), np.full(len(test), shares.argmax()))
+            )
+        return replace(self, folds={**self.folds, BASELINE: tuple(guesses)})
+
+    def per_patient(self, gravity: Sequence[int]) -> Self:
+        """The headline with a row a group: its mean probability, and its gravest class.
+
+        `gravity` ranks the classes. Where two of a group's classes tie for the gravest, it has a
+        row for each of its classes.
+        """
+        tested = np.isin(range(len(self.y)), np.concatenate([test for _, test in self.splits]))
+        cases = pd.DataFrame({"y": self.y, "rank": np.take(gravity, self.y)})
+        sides = [tested, self.groups]  # a group's name means nothing outside its own source
+        gravest = cases["y"].where(cases["rank"] == cases["rank"].groupby(sides).transform("max"))
+        tied = gravest.groupby(sides).transform("nunique") > 1
+        y = np.where(tied, self.y, gravest.groupby(sides).transform("max")).astype(int)
+        member = cases.groupby([*sides, y]).ngroup().to_numpy()
+        first, headline, folds = np.unique(member, return_index=True)[1], self.classifiers[0], []
+        for (_, test), fold in zip(self.splits, self.folds[headline], strict=True):
+            mean = pd.DataFrame(fold.probability).groupby(member[test]).mean().to_numpy()
+            said = apply_thresholds(mean, fold.thresholds)
+            folds.append(Fold(mean, said, fold.chosen, fold.thresholds))
+        return replace(
+            self,
+            y=y[first],
+            groups=self.groups[first],
+            names=tuple(self.groups[first].tolist()),
+            splits=tuple((np.unique(member[a]), np.unique(member[b])) for a, b in self.splits),
+            folds={headline: tuple(folds)},
+            note="per patient",
+            caveats={name: text for name, text in self.caveats.items() if name == headline},
+        ).with_baseline()
 
     def predictions(self, classifier: str | None = None) -> pd.DataFrame:
         """A row for each time a case was tested; `row` is its position in the dataset."""
@@ -126,12 +166,12 @@ class Result:
     @property
     def scores(self) -> pd.DataFrame:
         """Every classifier and metric, in the columns of `results.csv`."""
-        where, how = (self.dataset, self.task, self.protocol), (self.n, self.phantom, self.note)
-        rows = [
-            (self.method, name, *where, metric, *self.score(metric, name), *how)
-            for name in self.folds
-            for metric in self._measure(name)
-        ]
+        rows = []
+        for name in self.folds:
+            what = self.method, name, self.dataset, self.task, self.protocol
+            note = "; ".join(filter(None, [self.note, self.caveats.get(name)]))
+            how = self.n, self.phantom, note, self.decision_rule(name)
+            rows += [(*what, m, *self.score(m, name), *how) for m in metrics.names(self.classes)]
         return pd.DataFrame(rows, columns=COLUMNS)
 
     def summary(self) -> pd.DataFrame:
@@ -150,7 +190,7 @@ class Result:
                 m.capitalize(): {
                     c: f"{self.score(f'{m}_{c}', classifier):.1%}" for c in self.classes
                 }
-                for m in ("sensitivity", "specificity", "precision", "f1")
+                for m in metrics.PER_CLASS
             }
         )
 
@@ -159,6 +199,7 @@ class Result:
         data = f"{self.dataset} (generated images)" if self.phantom else self.dataset
         protocol = "paper's protocol" if self.protocol == "paper" else self.protocol
         parts = [self.method, data, self.task, protocol, self.note]
+        parts += [*dict.fromkeys(self.caveats.values()), RULES[self.decision_rule()]]
         return " · ".join([*filter(None, parts), f"n = {self.n}", "95% intervals in brackets"])
 
     def __repr__(self) -> str:
@@ -172,40 +213,18 @@ class Result:
         check_parameter("classifier", name, self.classifiers)
         return name
 
-    def _measure(self, name: str) -> pd.DataFrame:
-        """A row for each split; for a single split, followed by its bootstrap samples."""
-        if name not in self._measured:
-            tests = [test for _, test in self.splits]
-            parts: Iterable[tuple[np.ndarray, ...]] = [
-                (self.y[test], fold.predicted, fold.probability)
+    def _estimate(self, metric: str, classifier: str | None = None) -> Estimate:
+        name = self._named(classifier)
+        if (metric, name) not in self._estimates:
+            check_parameter("metric", metric, metrics.names(self.classes))
+            tests, numbers = [test for _, test in self.splits], pd.factorize(self.groups)[0]
+            terms = [
+                metrics.terms(metric, self.y[test], fold.predicted, fold.probability, self.classes)
                 for test, fold in zip(tests, self.folds[name], strict=True)
             ]
-            if len(tests) == 1:
-                (whole,) = parts
-                samples = [
-                    np.arange(len(tests[0])),
-                    *intervals.resampled_groups(self.groups[tests[0]]),
-                ]
-                parts = (tuple(column[rows] for column in whole) for rows in samples)
-            rows = [metrics.measure(y, said, p, self.classes) for y, said, p in parts]
-            self._measured[name] = pd.DataFrame(rows)
-        return self._measured[name]
+            patients = [numbers[test] for test in tests]
+            self._estimates[metric, name] = intervals.estimate(terms, patients, self.repeats)
+        return self._estimates[metric, name]
 
-    def _draws(self, metric: str, classifier: str | None) -> np.ndarray:
-        table = self._measure(self._named(classifier))
-        check_parameter("metric", metric, table.columns)
-        return table[metric].to_numpy()
-
-    def _interval(self, draws: np.ndarray) -> Score:
-        if len(self.splits) == 1:
-            return intervals.percentile(draws[0], draws[1:])
-        train, test = np.mean([(len(a), len(b)) for a, b in self.splits], axis=0)
-        return intervals.corrected_t(draws, max(2, len(self.splits) // self.repeats), test / train)
-
-    def _independent_cases(self, metric: str) -> int:
-        """How many different test cases a metric rests on."""
-        tested = self.y[np.unique(np.concatenate([test for _, test in self.splits]))]
-        if metric in SHOWN:
-            return len(tested)
-        kind, _, label = metric.partition("_")
-        return int(np.sum((tested == self.classes.index(label)) != (kind == "specificity")))
+    def _inflation(self, auc: float) -> float:
+        return 1 if len(self.splits) == 1 else intervals.overlap_inflation(auc)

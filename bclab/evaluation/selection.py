@@ -1,6 +1,6 @@
 """Feature selection by information gain."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bclab._util.checks import check_parameter
+from bclab._util.checks import Constraint, check_parameters
 
 
 def gain_curve(values: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -30,7 +30,7 @@ def _bits(counts: np.ndarray) -> np.ndarray:
 
 
 class InformationGain(SelectorMixin, BaseEstimator):
-    """Keep the `k` features whose best single threshold tells most about the class.
+    """Information gain selection: the `k` features whose best threshold tells most of the class.
 
     Parameters
     ----------
@@ -50,11 +50,13 @@ class InformationGain(SelectorMixin, BaseEstimator):
     ['worst radius', 'worst perimeter']
     """
 
+    constraints: ClassVar[dict[str, Constraint]] = {"k": range(1, 1_000_001)}
+
     def __init__(self, k: int = 10) -> None:
         self.k = k
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        check_parameter("k", self.k, range(1, 1_000_001))
+        check_parameters(self)
         table, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
         self.scores_ = np.array([gain_curve(x, labels)[1].max(initial=0) for x in table.T])

@@ -1,24 +1,26 @@
 """Choose a classifier's settings on grouped folds of its training set."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import Pipeline
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from bclab._util.checks import check_parameter
-from bclab.evaluation.fitting import fit, probabilities, take
-from bclab.evaluation.metrics import macro_auc, mean
-from bclab.evaluation.splits import inner_splits
+from bclab._util.checks import Constraint, check_parameters
+from bclab.evaluation.folds import probabilities
+from bclab.evaluation.inner import INNER_FOLDS, InnerCV
+from bclab.evaluation.routing import fit_grouped
 
 Trial = tuple[dict[str, Any], float]
 
 
+# GridSearchCV has no TPE, and refits the whole pipeline for each trial. MEASURED
 class Tuned(ClassifierMixin, BaseEstimator):
-    """A pipeline that tunes itself whenever it is fitted, which makes any validation nested.
+    """Hyperparameter search within `fit`, which makes any cross-validation of it nested.
 
     Parameters
     ----------
@@ -34,13 +36,28 @@ class Tuned(ClassifierMixin, BaseEstimator):
     folds : int
         Inner folds. They keep the `groups` given to `fit` whole.
     scoring : {"auc", "accuracy"}
+        What the search maximises, as the mean over the inner folds.
+    random_state : int, optional
+        Decides the inner folds, the trials and every unseeded step.
 
     Attributes
     ----------
-    trials_ : list of (settings, inner score), in the order tried
-    best_params_, best_score_, best_estimator_
-        The best score is the maximum of noisy scores, so it is never an estimate of performance.
+    trials_ : list of tuple
+        The settings and their inner score, in the order tried.
+    best_params_ : dict
+        The settings that scored best.
+    best_score_ : float
+        The maximum of noisy scores, so never an estimate of performance.
+    best_estimator_ : Pipeline
+        Refitted with those settings on the whole training set.
     """
+
+    constraints: ClassVar[dict[str, Constraint]] = {
+        "search": ("grid", "tpe", "random"),
+        "trials": range(1, 10_001),
+        "folds": range(2, 101),
+        "scoring": ("auc", "accuracy"),
+    }
 
     def __init__(
         self,
@@ -48,7 +65,7 @@ class Tuned(ClassifierMixin, BaseEstimator):
         space: Mapping[str, Any],
         search: str = "grid",
         trials: int = 30,
-        folds: int = 3,
+        folds: int = INNER_FOLDS,
         scoring: str = "auc",
         random_state: int | None = None,
     ) -> None:
@@ -61,8 +78,7 @@ class Tuned(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: np.ndarray, groups: np.ndarray | None = None) -> Self:
-        check_parameter("search", self.search, ["grid", "tpe", "random"])
-        check_parameter("scoring", self.scoring, ["auc", "accuracy"])
+        check_parameters(self)
         seed = self.random_state or 0
         self.classes_, y = np.unique(y, return_inverse=True)
         score = self._objective(X, y, groups, seed)
@@ -72,12 +88,17 @@ class Tuned(ClassifierMixin, BaseEstimator):
             self.trials_ = self._sample(score, seed)
         self.best_params_, self.best_score_ = max(self.trials_, key=lambda trial: trial[1])
         best = clone(self.estimator).set_params(**self.best_params_)
-        self.best_estimator_ = fit(best, X, y, groups, seed)
+        self.best_estimator_ = fit_grouped(best, X, y, groups, seed)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         return probabilities(self.best_estimator_, X, len(self.classes_))
+
+    @available_if(lambda self: hasattr(self.estimator, "decision_function"))
+    def decision_function(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self.best_estimator_.decision_function(X)
 
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
@@ -88,28 +109,9 @@ class Tuned(ClassifierMixin, BaseEstimator):
     ) -> Callable[[dict[str, Any]], float]:
         tuned = {name.partition("__")[0] for name in self.space}
         first = min(i for i, (name, _) in enumerate(self.estimator.steps) if name in tuned)
-        folds = []
-        for train, test in inner_splits(y, groups, self.folds, seed):
-            seen, unseen = take(X, train), take(X, test)
-            members = None if groups is None else groups[train]
-            if first:
-                fixed = fit(self.estimator[:first], seen, y[train], members, seed)
-                seen, unseen = fixed.transform(seen), fixed.transform(unseen)
-            folds.append((seen, y[train], members, unseen, y[test]))
-
-        def score(settings: dict[str, Any]) -> float:
-            candidate = clone(self.estimator[first:]).set_params(**settings)
-            scores = []
-            for seen, known, members, unseen, truth in folds:
-                model = fit(candidate, seen, known, members, seed)
-                if self.scoring == "auc":
-                    table = probabilities(model, unseen, len(self.classes_))
-                    scores.append(macro_auc(truth, table))
-                else:
-                    scores.append(np.mean(model.predict(unseen) == truth))
-            return mean(scores)
-
-        return score
+        inner = InnerCV(X, y, groups, self.folds, seed, self.estimator[:first] if first else None)
+        rest = self.estimator[first:]
+        return lambda settings: inner.score(clone(rest).set_params(**settings), self.scoring)
 
     def _sample(self, score: Callable[[dict[str, Any]], float], seed: int) -> list[Trial]:
         import optuna  # slow to import, and grids don't need it

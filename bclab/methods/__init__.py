@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, clone
 from bclab._util.checks import check_parameter, check_parameters
 from bclab._util.errors import InputError
 from bclab.data.cases import Dataset, Region
+from bclab.data.cohort import curated
 from bclab.evaluation.result import COLUMNS
 from bclab.evaluation.splits import Split
 from bclab.features.extractor import Extractor
@@ -48,6 +49,7 @@ class Method:
     lesions_only: bool = False  # whether the default task is benign against malignant
     repeats: int = 3
     paper: Paper | None = None
+    designed_on: tuple[str, ...] = ()  # public sets whose scores guided its design
 
     def __post_init__(self) -> None:
         check_parameters([self.extractor, self.classifiers])  # before any feature is computed
@@ -99,6 +101,11 @@ class Method:
         if self.extractor is not None:
             self.extractor_for(region)
 
+    def caveat(self, tested: Dataset) -> str:
+        """Why a score on these cases flatters this method, if it does."""
+        guided = curated(tested) and tested.name in self.designed_on
+        return f"{tested.name} guided the design of {self.name}" if guided else ""
+
     def extractor_for(self, region: Region) -> Extractor:
         """The extractor, told the region if it asks."""
         extractor = clone(self.extractor)
@@ -110,7 +117,7 @@ class Method:
             return pd.DataFrame(columns=COLUMNS)
         where = (paper.data, paper.task, "claimed", "accuracy")
         rows = [
-            (self.name, name, *where, value, np.nan, np.nan, paper.n, False, paper.citation)
+            (self.name, name, *where, value, np.nan, np.nan, paper.n, False, paper.citation, "")
             for name, value in paper.accuracies.items()
         ]
         return pd.DataFrame(rows, columns=COLUMNS)

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import Pipeline
@@ -12,9 +11,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from bclab._util.checks import check_parameter
-from bclab._util.errors import InputError
+from bclab._util.checks import ListOf, check_parameter
 from bclab.estimators.neighbours import Neighbours
+from bclab.estimators.pca import CheckedPCA
 from bclab.evaluation.splits import Split, copied_folds, copied_up
 from bclab.evaluation.tuning import Tuned
 from bclab.features.time_dependent import ContourletFeatures
@@ -50,14 +49,11 @@ PAPER = Paper(
 
 def method(levels: tuple[int, ...] = (2, 2), components: int = 10) -> Method:
     """`levels` holds log₂ of each pyramid level's directions; PCA keeps `components`."""
-    if not isinstance(levels, tuple | list) or not 1 <= len(levels) <= 4:
-        raise InputError(f"levels must list one to four numbers from 0 to 4, not {levels!r}.")
-    for level in levels:
-        check_parameter("each of levels", level, range(5))
+    check_parameter("levels", levels, ListOf(range(5), 1, 4))
     check_parameter("components", components, range(1, 7 * (1 + sum(2**n for n in levels)) + 1))
 
     def after_pca(classifier: BaseEstimator, **space: list[Any]) -> BaseEstimator:
-        pca = PCA(components, svd_solver="full")
+        pca = CheckedPCA(components, svd_solver="full")
         steps = Pipeline([("scale", StandardScaler()), ("pca", pca), ("model", classifier)])
         return Tuned(steps, {f"model__{k}": v for k, v in space.items()}) if space else steps
 

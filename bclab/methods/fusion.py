@@ -18,13 +18,15 @@ WEIGHTS: Mapping[str, float] = {
     "radiomics": 0.25,
     "lcp": 0.25,
 }
+GUIDES = ("breast-usg", "busi", "cbis-ddsm-800", "cbis-ddsm-800:train")  # see book/fusion.md
 
 
 def method(keep: float = 0.9, ridge: float = 0.5) -> Method:
     """Information gain keeps the share `keep` of each family; a larger `ridge` is smoother."""
     final = FamilyKernel(dict(WEIGHTS), keep, ridge=ridge)
-    final.check()
-    return Method("fusion", {"final": final}, FusionFeatures(), lesions_only=True)
+    return Method(
+        "fusion", {"final": final}, FusionFeatures(), lesions_only=True, designed_on=GUIDES
+    )
 
 
 def ablation(whole: Method | None = None) -> Method:

@@ -60,7 +60,6 @@ def method(params: Params = None, trials: int = 30, keep: int = 13, search: str 
 
     Each classifier is tuned in `trials` steps, by a `search` that is "tpe" or "random".
     """
-    check_parameter("trials", trials, range(1, 10_001))
     check_parameter("keep", keep, range(1, 10_001))
     check_parameter("search", search, ["tpe", "random"])
     make_plan(params)  # refuses bad parameters once, rather than once a case

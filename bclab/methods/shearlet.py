@@ -56,7 +56,7 @@ def method(
         require_amount("gain", gain),
         require_amount("sigma", sigma, MAX_SIGMA),
     )
-    network = BackPropagation(hidden, epochs).check()
+    network = BackPropagation(hidden, epochs)
     return Method(
         "shearlet",
         {"neural network": Pipeline([("scale", StandardScaler()), ("model", network)])},

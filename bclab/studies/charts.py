@@ -17,9 +17,9 @@ def curves(result: Result) -> Figure:
     """ROC, calibration and decision curves of the headline, and its confusion matrix."""
     fig, ((roc, calibration), (decision, confusion)) = plt.subplots(2, 2, figsize=(WIDTH, 6.2))
     table, colour = result.predictions(), colours(result.classes)
-    alone = result.classes[1:] == ("malignant",)  # otherwise no class is plainly the one sought
+    alone = len(result.classes) == 2  # the other class's curves would only mirror these
     cuts = np.linspace(0.01, 0.9, 90)
-    highest = 0.0
+    highest, groups = 0.0, table["group"].to_numpy()
     for k, label in list(enumerate(result.classes))[alone:]:
         truth, p = (table["label"] == label).to_numpy(), table[f"p_{label}"].to_numpy()
         if truth.all() or not truth.any():
@@ -31,9 +31,8 @@ def curves(result: Result) -> Figure:
 
         bins = np.array_split(np.argsort(p), min(len(p), np.clip(result.n // 25, 3, 8)))
         said = [p[rows].mean() for rows in bins]
-        seen, low, high = np.transpose(
-            [wilson(truth[rows].mean(), max(1, len(rows) // result.repeats)) for rows in bins]
-        )
+        patients = [min(len(set(groups[rows])), -(-len(rows) // result.repeats)) for rows in bins]
+        seen, low, high = np.transpose(list(map(wilson, [truth[b].mean() for b in bins], patients)))
         calibration.vlines(said, low, high, color=colour[label], lw=1)
         calibration.plot(said, seen, "o-", color=colour[label], ms=4)
 

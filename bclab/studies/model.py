@@ -1,21 +1,21 @@
 """A study's final model, and all that it needs to score new cases as it scored the old."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter
 
-from bclab import methods
 from bclab._util.errors import InputError
 from bclab.data.cases import Case, Dataset, Region
 from bclab.data.check import refuse
 from bclab.data.cohort import check_own, seen_groups, with_columns
 from bclab.data.extraction import extract, sample
-from bclab.evaluation.fitting import probabilities
-from bclab.methods import Method
-from bclab.studies.decision import Decision
+from bclab.data.opening import with_reading_rules
+from bclab.evaluation.folds import apply_thresholds
+from bclab.features.extractor import Extractor
+from bclab.studies.steps import Step, apply_steps
 from bclab.workers import workers
 
 FAR = 1.5  # times the distance within which 99% of the training cases lie
@@ -55,33 +55,34 @@ class Model:
     method: str
     classes: tuple[str, ...]
     features: list[str]
+    extractor: Extractor | None  # None where it takes a table
     region: Region
     millimetres: bool
-    classifier: Any
-    decision: Decision
+    reading_rules: int  # the version of the rules of cropping, windowing and scale
+    steps: list[Step]
+    thresholds: np.ndarray
     spread: Spread
     prints: np.ndarray
     patients: list[str]
 
     def probabilities(self, X: pd.DataFrame) -> np.ndarray:
         with workers(1):  # a forest's threads add their votes in any order
-            raw = probabilities(self.classifier, X, len(self.classes))
-        return self.decision.probabilities(raw)
+            return apply_steps(self.steps, X)
 
     def predict(self, cases: Dataset) -> pd.DataFrame:
         """A row a case: its probabilities, its class, and the flags."""
-        method = methods.get(self.method)
-        if (method.extractor is None) != (cases.table is not None):
+        if (self.extractor is None) != (cases.table is not None):
             raise InputError(
                 f"This study takes images, and {cases.name} is a table."
-                if method.extractor
+                if self.extractor
                 else f"This study takes a table of features, and {cases.name} holds images. "
                 "Make the table as the study's was made, with `bclab features`."
             )
-        if cases.table is None:
+        if self.extractor is not None:
+            cases = with_reading_rules(cases, self.reading_rules)
             refuse(cases.name, (fault for case in cases for fault in self._lacks(case)))
             check_own(cases)
-            X = extract(method.extractor_for(self.region), cases, self.region, self.millimetres)
+            X = extract(self.extractor, cases, self.region, self.millimetres)
         else:
             cases = with_columns(cases, self.features)
             X = pd.DataFrame(cases.table).astype(float).reset_index(drop=True)
@@ -91,7 +92,9 @@ class Model:
             {
                 "image": [case.name for case in cases],
                 **{f"p_{name}": probability[:, k] for k, name in enumerate(self.classes)},
-                "prediction": np.array(self.classes)[self.decision.classes(probability)],
+                "prediction": np.array(self.classes)[
+                    apply_thresholds(probability, self.thresholds)
+                ],
                 "in_training": [case.group in seen for case in cases],
                 "far_from_training": self.spread.far(X),
                 "distance": self.spread.distance(X),
@@ -120,9 +123,15 @@ def probe() -> tuple[np.ndarray, np.ndarray]:
 
 
 def measure_probe(
-    method: Method, region: Region, millimetres: bool, image: np.ndarray, mask: np.ndarray
+    extractor: Extractor, region: Region, millimetres: bool, image: np.ndarray, mask: np.ndarray
 ) -> pd.Series:
     case = Case("probe", "", "", lambda: image, lambda: mask, pixel_mm=PROBE_MM)
     # Not through the cache, which can't see a change in a pretrained network's weights.
-    measured = method.extractor_for(region).describe(sample(case, region, millimetres))
+    measured = extractor.describe(sample(case, region, millimetres))
     return pd.Series(measured, dtype=float)
+
+
+def uses_millimetres(extractor: Extractor, region: Region) -> bool:
+    """Whether the features depend on the pixel size. If not, new cases need bring none."""
+    with_size, without = (measure_probe(extractor, region, mm, *probe()) for mm in (True, False))
+    return not with_size.equals(without)

@@ -55,6 +55,13 @@ def by_reason(dataset: Dataset) -> dict[str, list[str]]:
     return reasons
 
 
+def log_reading(*datasets: Dataset | None) -> None:
+    """Say what each column, sheet, folder and kind of file was used as."""
+    for dataset in filter(None, datasets):
+        lines = [f"Read {dataset.name}: {len(dataset)} cases", *dataset.reading]
+        logging.getLogger("bclab").info("%s", "\n  ".join(lines))
+
+
 def name_left_out(dataset: Dataset) -> None:
     """Say which cases get no row."""
     for reason, names in by_reason(dataset).items():

@@ -14,11 +14,11 @@ from bclab.data.cases import Dataset
 from bclab.data.cohort import SHARED, curated
 from bclab.display.output import figure_html
 from bclab.display.style import STYLE
+from bclab.evaluation.inner import INNER_FOLDS
 from bclab.evaluation.result import BASELINE, Result
 from bclab.studies import charts
-from bclab.studies.cautions import cautions, conflicts
-from bclab.studies.nesting import INNER_FOLDS
-from bclab.studies.outcome import Study
+from bclab.studies.cautions import conflicts, external_fall
+from bclab.studies.outcome import Study, at_threshold
 from bclab.studies.outputs import by_reason
 
 SHORTCUTS = {
@@ -30,6 +30,8 @@ SHORTCUTS = {
     "outline also carries the habits of whoever drew it, who may have known the diagnosis.",
     "box alone": "sees the size and place of the lesion's box, and no pixel of the image.",
     "image border alone": "sees only the image's rim, where text and a machine's frame lie.",
+    "colour alone": "sees only how much of the image is in colour. Doppler and annotations are "
+    "often switched on because a lesion looks suspect.",
 }
 SEEN = {
     "mask": "each image with its lesion's mask",
@@ -70,7 +72,7 @@ def render(study: Study) -> str:
         unit="image" if train.table is None else "row",
         named=curated(train),
         identified=sum(bool(case.patient) for case in train),
-        groups=len(study.per_patient.y),
+        groups=len(set(train.groups)),
         mixed=int((pd.Series(train.labels).groupby(train.groups).nunique() > 1).sum()),
         counts=_counts(cohort.sets),
         left_out=[(dataset.name, by_reason(dataset)) for dataset in cohort.sets],
@@ -79,7 +81,8 @@ def render(study: Study) -> str:
         compared=list(study.record["choice"]["inner_auc"]),
         choices=Counter(study.choices).most_common(),
         baseline=BASELINE,
-        cautions=cautions(study),
+        fall=external_fall(study),
+        at_threshold=at_threshold,
         explained=SHORTCUTS,
         seen=SEEN[study.model.region],
         inner_folds=INNER_FOLDS,

@@ -2,30 +2,31 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
-import pandas as pd
+from typing import Any, Unpack
 
 from bclab import api, methods
-from bclab._util.errors import InputError
-from bclab.api import Source
+from bclab._util.checks import check_parameter
+from bclab.api import Columns, Source
 from bclab.data.cases import Dataset
 from bclab.data.cohort import Cohort, assemble, patients
 from bclab.data.duplicates import fingerprints
 from bclab.data.extraction import has_millimetres
-from bclab.data.sources import load
+from bclab.data.opening import READING_RULES
+from bclab.data.sources import load_pair
 from bclab.evaluation.audit import shortcut_classifiers
-from bclab.evaluation.result import BASELINE, Fold, Result
-from bclab.evaluation.splits import Split, grouped_splits
+from bclab.evaluation.experiment import Experiment
+from bclab.evaluation.result import Result
+from bclab.evaluation.splits import SEEDS, check_nestable, check_splittable, default_repeats
 from bclab.features.shortcuts import ShortcutFeatures
 from bclab.methods import Method
-from bclab.studies import nesting, outputs, store
-from bclab.studies.decision import Decision
-from bclab.studies.model import Model, Spread, measure_probe, probe
+from bclab.studies import outputs, store
+from bclab.studies.cautions import colour_shares
+from bclab.studies.comparison import Comparison
+from bclab.studies.export import export
+from bclab.studies.model import Model, Spread, uses_millimetres
 from bclab.studies.outcome import Study
-from bclab.studies.provenance import provenance
+from bclab.studies.provenance import check_unchanged, file_hashes, provenance
 from bclab.workers import workers
 
 BY_NAME_ONLY = {"fusion-deep"}  # it needs an extra, and downloads a network
@@ -39,13 +40,15 @@ def study(
     *,
     method: str | Sequence[str] | None = None,
     task: str | None = None,
+    positive: str | None = None,
     test: Source | None = None,
     folds: int = 5,
-    repeats: int = 1,
+    repeats: int | None = None,
     seed: int = 0,
     overwrite: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
+    **columns: Unpack[Columns],
 ) -> Study:
     """Check a source, group its duplicates, score it with nothing leaked and fit a final model.
 
@@ -60,16 +63,24 @@ def study(
         folds choose, so the headline score counts the cost of choosing.
     task : str, optional
         `benign-malignant`, `normal-malignant`, `three-class`, or classes with commas between.
+    positive : str, optional
+        The class that is sought, and that a patient with two takes, where names don't tell.
     test : str, path or Dataset, optional
         An external set for the final model. Cases that it shares with `source` are left out.
-    folds, repeats, seed : int
-        Of the outer cross-validation. Each fold costs four fits a method.
+    folds : int
+        Of the outer cross-validation. Each costs four fits a method.
+    repeats : int, optional
+        Passes with new folds. By default from 1 to 10: more where the rarest class is small.
+    seed : int
+        Decides the folds and every fit.
     overwrite : bool
         Replace a finished study in `output`. No other folder is ever replaced.
     jobs : int, optional
         Worker processes, -1 for all cores. By default `joblib.parallel_config` decides.
     scheduler : str, optional
         The address of a Dask scheduler to run on instead.
+    **columns
+        `image`, `mask`, `label`, `patient`, `ignore` and `features`, as for `load`.
 
     Examples
     --------
@@ -81,13 +92,15 @@ def study(
     every = [name for name in methods.names() if name not in BY_NAME_ONLY]
     candidates = [methods.get(name).only() for name in dict.fromkeys(names or every)]
     with workers(jobs, scheduler):
-        whole, other = load(source), None if test is None else load(test)
+        whole, other = load_pair(source, test, **columns)
+        outputs.log_reading(whole, other)
+        read = outputs.inputs(source, whole) | (outputs.inputs(test, other) if other else set())
         if path:
-            read = outputs.inputs(source, whole)
-            outputs.require_apart(path, read | outputs.inputs(test, other) if other else read)
-        train = _cases(candidates, whole, task)
+            outputs.require_apart(path, read)
+        train = _cases(candidates, whole, task).with_positive(positive)
         # Refuse what can't work before the search for duplicates.
-        grouped_splits(train.labels, train.groups, folds, repeats, seed)
+        check_parameter("seed", seed, SEEDS)
+        check_splittable(train.labels, train.groups, folds, 1 if repeats is None else repeats)
         if names:
             for candidate in candidates:
                 candidate.check_suited(train)
@@ -95,14 +108,25 @@ def study(
             candidates = [
                 m for m in candidates if (m.extractor is None) == (whole.table is not None)
             ]
+        hashes = file_hashes(read)
         cohort = assemble(train, other)
-        settings = {"methods": names and list(names), "task": train.task}
-        record = {
-            "settings": settings
-            | {"folds": int(folds), "repeats": int(repeats), "seed": int(seed)},
-            **provenance(cohort, [source, test]),
+        train, experiment = cohort.train, Experiment(cohort.sets, int(seed))
+        folds, repeats = int(folds), int(repeats or default_repeats(train.labels, train.groups))
+        check_nestable(train.labels, train.groups, experiment.splits(folds, repeats))
+        comparison = Comparison(candidates, experiment, strict=bool(names) or len(candidates) == 1)
+        shortcuts = None if train.table is not None else _audit(experiment, folds, repeats)
+        prints = fingerprints(train) if cohort.prints is None else cohort.prints
+        check_unchanged(hashes)  # no input is measured after this
+        settings = {
+            "methods": names and list(names),
+            "task": train.task,
+            "positive": train.positive,
         }
-        done = _run(candidates, cohort, record, strict=bool(names))
+        record = {
+            "settings": settings | {"folds": folds, "repeats": repeats, "seed": experiment.seed},
+            **provenance(cohort, [source, test], hashes),
+        }
+        done = _finish(comparison, cohort._replace(prints=prints), shortcuts, record)
         if path:
             from bclab.studies.report import render  # only a report needs matplotlib
 
@@ -119,132 +143,56 @@ def _cases(candidates: Sequence[Method], dataset: Dataset, task: str | None) -> 
     return Method("", {}, lesions_only=lesions_only).cases(dataset, task)
 
 
-def _run(candidates: Sequence[Method], cohort: Cohort, record: dict, strict: bool) -> Study:
-    train, n = cohort.train, len(cohort.train)
-    folds, repeats, seed = (record["settings"][key] for key in ("folds", "repeats", "seed"))
-    outer = grouped_splits(train.labels, train.groups, folds, repeats, seed)
-    nested = nesting.nest(train, outer, seed)
-    tables, trials, skipped = {}, {}, {}
-    for method in candidates:
-        try:
-            method.region(*cohort.sets)
-            log.info("Trying %s", method.name)
-            tables[method.name] = api.features(method, *cohort.sets)
-            trials[method.name] = _try(method, tables[method.name][:n], train, outer, nested, seed)
-        except InputError as error:
-            if strict or len(candidates) == 1:
-                raise
-            skipped[method.name] = _short(error)
-            log.warning("Not comparing %s: %s", method.name, skipped[method.name])
-    if not trials:
-        reasons = (f"{name}: {reason}" for name, reason in skipped.items())
-        raise InputError("\n  ".join([f"No method suits {train.name}:", *reasons]))
+def _audit(experiment: Experiment, folds: int, repeats: int) -> Result:
+    log.info("Trying the shortcuts")
+    train, colour = experiment.train, colour_shares(experiment.train)
+    audit = Method("audit", shortcut_classifiers(train.region, colour.any()), ShortcutFeatures())
+    X = api.features(audit, train, digests=experiment.digests[:1]).assign(colour_share=colour)
+    return experiment.cross_validate(audit.name, audit.classifiers, X, folds, repeats)
 
-    *choices, best = nesting.choose(trials)
-    method, X = next(m for m in candidates if m.name == best), tables[best]
-    ((classifier_name, classifier),) = method.classifiers.items()
-    fitted, tuned = nesting.final_fit(classifier, X[:n], train, seed)
+
+def _finish(
+    comparison: Comparison, cohort: Cohort, shortcuts: Result | None, record: dict[str, Any]
+) -> Study:
+    train, settings = cohort.train, record["settings"]
+    result, external, fitted = comparison.run(settings["folds"], settings["repeats"])
+    method, best = comparison.methods[fitted.best_name_], fitted.calibrated_[fitted.best_name_]
+    X, region = comparison.tables[method.name][: len(train)], method.region(*cohort.sets)
+    extractor = method.extractor and method.extractor_for(region)
+    assert cohort.prints is not None
     model = Model(
-        best,
+        method.name,
         train.classes,
         list(X.columns),
-        method.region(*cohort.sets),
-        _uses_millimetres(method, cohort),
-        fitted,
-        trials[best].lessons[-1].decision,
-        Spread.fit(X[:n]),
-        fingerprints(train) if cohort.prints is None else cohort.prints,
+        extractor,
+        region,
+        bool(extractor) and has_millimetres(*cohort.sets) and uses_millimetres(extractor, region),
+        READING_RULES,
+        export(best, X),
+        best.thresholds_,
+        Spread.fit(X),
+        cohort.prints,
         patients(train),
     )
+    choices = [fold.chosen["candidate"] for fold in result.folds[result.classifiers[0]]]
     record["choice"] = {
-        "inner_auc": {name: trial.lessons[-1].auc for name, trial in trials.items()},
+        "inner_auc": {name: candidate.score_ for name, candidate in fitted.calibrated_.items()},
         "by_fold": choices,
-        "skipped": skipped,
-        "classifier": classifier_name,
-        "tuned": tuned,
+        "skipped": comparison.skipped,
+        "classifier": next(iter(method.classifiers)),
+        "tuned": best.best_params_,
     }
-    title = "comparison" if len(trials) > 1 else best
-    result = api.described(
-        nesting.compare(trials, train, outer, repeats), title, [train], "grouped"
-    )
-    decisions = [trials[name].lessons[k].decision for k, name in enumerate(choices)]
-    external = None if cohort.test is None else _external(model, X[n:], train, cohort.test)
-    shortcuts = None
-    if train.table is None:
-        log.info("Trying the shortcuts")
-        audit = Method("audit", shortcut_classifiers(train.region), ShortcutFeatures())
-        shortcuts = api._run(audit, [train], outer, "grouped", repeats, seed, None)
+    gravity = list(map(train.gravity, train.classes))
     return Study(
         result,
-        _per_patient(result, decisions),
+        result.per_patient(gravity),
         external,
-        external and _per_patient(external, [model.decision]),
+        external and external.per_patient(gravity),
         shortcuts,
         cohort,
-        X[:n],
+        X,
         choices,
-        skipped,
+        comparison.skipped,
         model,
         record,
-    )
-
-
-def _try(
-    method: Method,
-    X: pd.DataFrame,
-    cases: Dataset,
-    outer: list[Split],
-    nested: list[list[Split]],
-    seed: int,
-) -> nesting.Trial:
-    (classifier,) = method.classifiers.values()
-    try:
-        return nesting.try_out(classifier, X, cases, outer, nested, seed)
-    except ValueError as error:  # such as more components than cases
-        least = min(len(train) for inner in nested for train, _ in inner)
-        raise InputError(
-            f"{method.name} could not be fitted. Its smallest training set has {least} cases, "
-            f"which may be too few: {error}"
-        ) from error
-
-
-def _short(error: InputError) -> str:
-    head, *cases = (line.strip() for line in str(error).splitlines())
-    return f"{head} {'; '.join(cases[:3])}{'; ...' * (len(cases) > 3)}".strip()
-
-
-def _uses_millimetres(method: Method, cohort: Cohort) -> bool:
-    """New cases must bring a pixel size only if the features depend on it."""
-    if method.extractor is None or not has_millimetres(*cohort.sets):
-        return False
-    region = method.region(*cohort.sets)
-    with_size, without = (measure_probe(method, region, mm, *probe()) for mm in (True, False))
-    return not with_size.equals(without)
-
-
-def _external(model: Model, X: pd.DataFrame, train: Dataset, test: Dataset) -> Result:
-    known, probability = nesting.numbered(train), model.probabilities(X)
-    folds = {
-        model.method: (Fold(probability, model.decision.classes(probability), {}),),
-        BASELINE: (nesting.majority(known, *probability.shape),),
-    }
-    y = np.hstack([known, nesting.numbered(test, train.classes)])
-    # A group's name means nothing outside its own source.
-    groups = np.hstack(
-        [np.char.add("training: ", train.groups), np.char.add("test: ", test.groups)]
-    )
-    split = np.arange(len(train)), np.arange(len(train), len(y))
-    result = Result(train.classes, y, groups, (split,), folds)
-    return api.described(result, model.method, [train, test], "external")
-
-
-def _per_patient(result: Result, decisions: Sequence[Decision]) -> Result:
-    return replace(
-        nesting.per_patient(result, decisions),
-        method=result.method,
-        dataset=result.dataset,
-        task=result.task,
-        protocol=result.protocol,
-        phantom=result.phantom,
-        note="per patient",
     )

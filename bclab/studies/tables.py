@@ -2,17 +2,16 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
 from bclab import api, methods
 from bclab._util.errors import InputError
-from bclab.api import Source
+from bclab.api import Columns, Source
 from bclab.data.cases import Dataset
 from bclab.data.cohort import assemble
-from bclab.data.own import load_path
-from bclab.data.sources import NAMES, load
+from bclab.data.sources import load
 from bclab.data.tables import write_table
 from bclab.methods import Method
 from bclab.studies import outputs, store
@@ -29,6 +28,7 @@ def feature_table(
     params: str | Path | Mapping[str, Any] | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
+    **columns: Unpack[Columns],
 ) -> pd.DataFrame:
     """A row a case: its image, label and group, then a method's named features.
 
@@ -37,12 +37,22 @@ def feature_table(
 
     Parameters
     ----------
-    method, source, task, jobs, scheduler
-        As for `study`. A method made for lesions leaves normal cases out, unless `task` has them.
+    method : str or Method
+        The one whose features are measured.
+    source : str, path or Dataset
+        Anything that `load` takes, a flat folder or one image. Labels are not needed.
     output : path, optional
         A CSV file to write as well.
+    task : str, optional
+        The classes to keep. By default, a method made for lesions leaves normal cases out.
     params : path or dict, optional
         PyRadiomics' parameters, for the method `radiomics`.
+    jobs : int, optional
+        Worker processes, -1 for all cores.
+    scheduler : str, optional
+        The address of a Dask scheduler to run on instead.
+    **columns
+        `image`, `mask`, `label`, `patient`, `ignore` and `features`, as for `load`.
 
     Examples
     --------
@@ -58,7 +68,7 @@ def feature_table(
     else:
         raise InputError("params are PyRadiomics' parameters, so the method must be radiomics.")
     with workers(jobs, scheduler):
-        cases = _unlabelled(source)
+        cases = _unlabelled(source, columns)
         read = outputs.inputs(source, cases)
         read |= {Path(params)} if isinstance(params, str | Path) else set()
         path = None if output is None else outputs.table_output(output, read)
@@ -80,6 +90,7 @@ def predict(
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
+    **columns: Unpack[Columns],
 ) -> pd.DataFrame:
     """Score new cases with a study's final model. For research and teaching, not diagnosis.
 
@@ -92,8 +103,12 @@ def predict(
         out, and names, the unmarked cases that are labelled normal.
     output : path, optional
         A CSV file to write as well.
-    jobs, scheduler
-        As for `study`.
+    jobs : int, optional
+        Worker processes, -1 for all cores.
+    scheduler : str, optional
+        The address of a Dask scheduler to run on instead.
+    **columns
+        `image`, `mask`, `label`, `patient`, `ignore` and `features`, as for `load`.
 
     Returns
     -------
@@ -113,7 +128,7 @@ def predict(
         place = Path(study).expanduser()
         model, read = store.load_model(place), {place / name for name in store.FILES}
     with workers(jobs, scheduler):
-        cases = _unlabelled(source)
+        cases = _unlabelled(source, columns)
         read |= outputs.inputs(source, cases)
         path = None if output is None else outputs.table_output(output, read)
         if model.region != "none" and "normal" not in model.classes:
@@ -131,10 +146,8 @@ def predict(
     return table
 
 
-def _unlabelled(source: Source) -> Dataset:
-    own = isinstance(source, str | Path) and source and source not in NAMES
-    if own and (path := Path(str(source)).expanduser()).exists():
-        return load_path(path, labelled=False)
-    if not len(cases := load(source)):
+def _unlabelled(source: Source, columns: Columns) -> Dataset:
+    if not len(cases := load(source, labelled=False, **columns)):
         raise InputError(f"{cases.name} has no cases.")
+    outputs.log_reading(cases)
     return cases
