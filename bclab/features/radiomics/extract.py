@@ -109,6 +109,9 @@ class RadiomicsFeatures(Extractor):
     array(['original_glcm_Imc2'], dtype=object)
     """
 
+    name = "radiomics"
+    version = 1
+
     def __init__(self, params: Params = None) -> None:
         self.params = params
 
