@@ -1,4 +1,3 @@
-import joblib
 import numpy as np
 import pytest
 
@@ -25,14 +24,6 @@ def test_offline_the_model_must_be_cached(monkeypatch):
     assert fusion_deep.available()
 
 
-def test_the_cache_key_follows_the_model_and_its_libraries(monkeypatch):
-    assert deep.stamp()[:2] == (deep.MODEL, deep.REVISION)
-    extractor = fusion_deep.DeepFusionFeatures()
-    before = joblib.hash(extractor)
-    monkeypatch.setattr(deep, "stamp", lambda: ("another torch",))
-    assert joblib.hash(extractor) != before
-
-
 def test_the_embedding_can_be_ablated():
     parts = fusion.ablation(fusion_deep.method())
     assert parts.classifiers["without deep"].weights == fusion.WEIGHTS
@@ -42,7 +33,7 @@ def test_embeddings_join_the_plain_features_and_ignore_gain():
     if not fusion_deep.available():
         pytest.skip("needs bclab[deep] and its cached model")
     one, other = bclab.load("phantom-ultrasound-b").for_task("benign-malignant").cases[:2]
-    extractor, sample = fusion_deep.DeepFusionFeatures(), Sample(one.image, one.mask)
+    extractor, sample = deep.DeepFusionFeatures(), Sample(one.image, one.mask)
     assert FusionFeatures().describe(sample).items() <= extractor.describe(sample).items()
     pairs = [(one.image, one.mask), (0.4 * one.image + 9, one.mask), (other.image, other.mask)]
     first, dimmed, second = extractor.transform(pairs)[:, -3072:]

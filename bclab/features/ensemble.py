@@ -1,6 +1,6 @@
 """Local configuration patterns, statistics and Haar energies of a denoised patch."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pywt
@@ -58,6 +58,9 @@ class EnsembleFeatures(Extractor):
     >>> EnsembleFeatures().transform([image]).shape
     (1, 109)
     """
+
+    name: ClassVar[str] = "lcp"
+    version: ClassVar[int] = 1
 
     def __init__(
         self, h: float = 10, search_size: int = 21, radius: float = 2, size: int = 128

@@ -1,6 +1,6 @@
 """Five grey-level co-occurrence features of an enhanced and segmented lesion."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -114,6 +114,9 @@ class ShearletFeatures(Extractor):
     >>> ShearletFeatures().get_feature_names_out().tolist()
     ['contrast', 'correlation', 'energy', 'homogeneity', 'entropy']
     """
+
+    name: ClassVar[str] = "shearlet"
+    version: ClassVar[int] = 1
 
     def __init__(
         self,

@@ -1,6 +1,7 @@
 """Khushaba's time-domain descriptors, taken of each contourlet band read as a signal."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -84,6 +85,9 @@ class ContourletFeatures(Extractor):
     >>> ContourletFeatures().get_feature_names_out()[[0, -1]].tolist()
     ['low_m0', 'L2D3_teager']
     """
+
+    name: ClassVar[str] = "contourlet"
+    version: ClassVar[int] = 1
 
     def __init__(self, levels: Sequence[int] = (2, 2), size: int = 256) -> None:
         self.levels = levels

@@ -1,29 +1,11 @@
 """`fusion` with one more family: frozen DINOv2 embeddings. It needs the extra bclab[deep]."""
 
-import numpy as np
-
 from bclab._util.errors import InputError
 from bclab.data.cases import Region
-from bclab.features.extractor import Extractor, Sample
-from bclab.features.fusion import FusionFeatures, deep
-from bclab.imaging.views import cut, stretch, surroundings
+from bclab.features.extractor import Extractor
+from bclab.features.fusion import deep
+from bclab.features.fusion.deep import DeepFusionFeatures
 from bclab.methods import Method, fusion
-
-
-class DeepFusionFeatures(FusionFeatures):
-    """`FusionFeatures`, then 3,072 named `deep_<number>`, from two views of each case.
-
-    The views are the lesion's box with half as much again around it, and its surroundings (with
-    no region, the whole image).
-    """
-
-    def describe(self, sample: Sample) -> dict[str, float]:
-        image, box, mask = self._locate(sample)
-        around = (0, 0, *image.shape) if self.region == "none" else surroundings(box, image.shape)
-        near, far = cut(image, box, 1.5, deep.SIDE), cut(image, around, 1, deep.SIDE)
-        views = np.array([stretch(near), stretch(far)])
-        values = deep.embed(views).ravel().tolist()
-        return self._measure(image, box, mask) | {f"deep_{i}": x for i, x in enumerate(values)}
 
 
 class _DeepMethod(Method):

@@ -2,12 +2,15 @@
 
 from functools import cache
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from bclab._util.errors import InputError
 from bclab._util.paths import offline
+from bclab.features.extractor import Sample
+from bclab.features.fusion.extract import FusionFeatures
+from bclab.imaging.views import cut, stretch, surroundings
 
 MODEL, REVISION = "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 LIBRARIES = ("torch", "transformers")
@@ -17,6 +20,29 @@ LAYERS = (6, 9)  # of 12. The last ones describe everyday objects more than text
 _MEAN, _SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
 _REACH = np.hypot(*(np.indices((16, 16)) - 7.5)).ravel()
 _ZONES = (_REACH < 4, (_REACH >= 4) & (_REACH < 6.5))  # a lesion's core, and its margin
+
+
+class DeepFusionFeatures(FusionFeatures):
+    """`FusionFeatures`, then 3,072 named `deep_<number>`, from two views of each case.
+
+    The views are the lesion's box with half as much again around it, and its surroundings (with
+    no region, the whole image).
+
+    Parameters
+    ----------
+    region : {"mask", "box", "none"}
+        What is known of each lesion, as for `FusionFeatures`.
+    """
+
+    name: ClassVar[str] = "fusion-deep"
+    version: ClassVar[int] = 1
+
+    def describe(self, sample: Sample) -> dict[str, float]:
+        image, box, mask = self._locate(sample)
+        around = (0, 0, *image.shape) if self.region == "none" else surroundings(box, image.shape)
+        near, far = cut(image, box, 1.5, SIDE), cut(image, around, 1, SIDE)
+        values = embed(np.array([stretch(near), stretch(far)])).ravel().tolist()
+        return self._measure(image, box, mask) | {f"deep_{i}": x for i, x in enumerate(values)}
 
 
 def obstacle() -> str | None:

@@ -1,5 +1,7 @@
 """BI-RADS features and the papers' textures, all measured in units of the lesion itself."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from bclab._util.checks import check_parameter
@@ -36,6 +38,9 @@ class FusionFeatures(Extractor):
     >>> tuple(dict.fromkeys(name.partition("_")[0] for name in names)) == FAMILIES
     True
     """
+
+    name: ClassVar[str] = "fusion"
+    version: ClassVar[int] = 1
 
     def __init__(self, region: str = "mask") -> None:
         self.region = region
