@@ -43,5 +43,5 @@ def test_without_an_outline_the_whole_crop_is_used(image):
 
 @pytest.mark.parametrize("sigma", [-1, 1e9, np.nan, None])
 def test_a_bad_sigma_is_named(sigma):
-    with pytest.raises(InputError, match="sigma must be a number from 0 to 50"):
+    with pytest.raises(InputError, match="sigma must be a number from 0 up to 50"):
         segment(np.ones((8, 8)), sigma)

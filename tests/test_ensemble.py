@@ -72,9 +72,9 @@ def test_haar_bands_share_out_the_energy():
 
 
 def test_bad_input_is_named():
-    with pytest.raises(InputError, match="multiple of 4"):
+    with pytest.raises(InputError, match=r"size must .* in steps of 4"):
         EnsembleFeatures(size=30).describe(Sample(IMAGE))
-    with pytest.raises(InputError, match="mask's shape"):
+    with pytest.raises(InputError, match="mask has shape"):
         EnsembleFeatures().describe(Sample(IMAGE, np.ones((5, 5), bool)))
 
 

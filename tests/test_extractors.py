@@ -1,6 +1,7 @@
 """Every extractor is a well-behaved scikit-learn transformer."""
 
 import pickle
+from itertools import product
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
 import bclab
+from bclab._util.checks import check_parameters
 from bclab.evaluation.selection import InformationGain
 from bclab.features.ensemble import EnsembleFeatures
 from bclab.features.fusion import FusionFeatures
@@ -51,6 +53,40 @@ def lesions():
 def test_the_checks_that_apply(kind):
     for check in CHECKS:
         getattr(estimator_checks, check)(kind.__name__, kind())
+
+
+BAD_SETTINGS = {
+    ContourletFeatures: {"levels": [2, (), (5,), (2,) * 7], "size": [15, 64.0]},
+    ShearletFeatures: {
+        "enhancement": ["clahe"],
+        "scales": [0, 6],
+        "threshold": [-1, np.nan],
+        "gain": ["high", np.inf],
+        "sigma": [-1, 51],
+    },
+    EnsembleFeatures: {"h": [0, True], "search_size": [20, 103], "radius": [0], "size": [4, 30]},
+    FusionFeatures: {"region": ["outline", None]},
+}
+
+
+@pytest.mark.parametrize("kind", BAD_SETTINGS)
+def test_every_parameter_is_checked_before_the_image_is_touched(kind):
+    assert set(BAD_SETTINGS[kind]) == set(kind().get_params())
+    calls = [
+        lambda extractor: check_parameters(make_pipeline(extractor, LogisticRegression())),
+        lambda extractor: extractor.fit([]),
+        lambda extractor: extractor.transform([None]),
+    ]
+    for name, values in BAD_SETTINGS[kind].items():
+        for value, call in product(values, calls):
+            with pytest.raises(bclab.InputError, match=f"^{name} must be"):
+                call(kind(**{name: value}))
+
+
+def test_the_patterns_circle_must_fit_the_patch():
+    assert np.isfinite(EnsembleFeatures(radius=3, size=8).transform([np.eye(9)])).all()
+    with pytest.raises(bclab.InputError, match=r"^radius must be a number above 0 up to 3"):
+        EnsembleFeatures(radius=3.1, size=8).transform([None])
 
 
 @pytest.mark.parametrize("kind", EXTRACTORS)

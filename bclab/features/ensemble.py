@@ -1,16 +1,16 @@
 """Local configuration patterns, statistics and Haar energies of a denoised patch."""
 
+from collections.abc import Mapping
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pywt
 
-from bclab._util.checks import check_parameter
-from bclab._util.errors import InputError
+from bclab._util.checks import POSITIVE, Constraint, Interval, check_parameter, check_parameters
 from bclab.features.extractor import Extractor, Sample
 from bclab.features.lcp import lcp
-from bclab.imaging.arrays import grey_levels, resize, window
-from bclab.imaging.nlm import nlm
+from bclab.imaging.arrays import as_mask, grey_levels, resize, window
+from bclab.imaging.nlm import ALLOWED_SEARCH_SIZES, nlm
 
 POINTS = 8
 LCP_NAMES = [
@@ -61,6 +61,12 @@ class EnsembleFeatures(Extractor):
 
     name: ClassVar[str] = "lcp"
     version: ClassVar[int] = 1
+    constraints: ClassVar[Mapping[str, Constraint]] = {
+        "h": POSITIVE,
+        "search_size": ALLOWED_SEARCH_SIZES,
+        "radius": POSITIVE,
+        "size": range(8, 2049, 4),  # two Haar levels halve it twice
+    }
 
     def __init__(
         self, h: float = 10, search_size: int = 21, radius: float = 2, size: int = 128
@@ -72,14 +78,11 @@ class EnsembleFeatures(Extractor):
 
     def steps(self, sample: Sample) -> EnsembleSteps:
         """Crop, resize, equalise and denoise, keeping each picture."""
-        check_parameter("size", self.size, range(8, 2049))
-        if self.size % 4:
-            raise InputError(f"size must be a multiple of 4, for two Haar levels, not {self.size}.")
-        levels = grey_levels(sample.image)
-        mask = None if sample.mask is None else np.asarray(sample.mask)
-        if mask is not None and mask.shape != levels.shape:
-            raise InputError(f"The mask's shape {mask.shape} is not the image's, {levels.shape}.")
-        crop = levels[window(mask)]
+        check_parameters(self)
+        check_parameter("radius", self.radius, Interval(0, self.size // 2 - 1, above=True))
+        crop = grey_levels(sample.image)
+        if sample.mask is not None:
+            crop = crop[window(as_mask(sample.mask, crop.shape))]
         resized = resize(crop, (self.size, self.size))
         equalised = equalise(resized)
         return EnsembleSteps(

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
-from bclab._util.checks import Constraint
+from bclab._util.checks import Constraint, check_parameters
 from bclab._util.errors import InputError
 
 # Stored studies name these, so no entry is ever removed and no entry's values ever change. To
@@ -70,6 +70,7 @@ class Extractor(TransformerMixin, BaseEstimator):
         raise NotImplementedError
 
     def fit(self, X: Iterable[Any], y: object = None) -> Self:
+        check_parameters(self)
         return self
 
     def transform(self, X: Iterable[Any]) -> np.ndarray:

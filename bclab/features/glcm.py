@@ -1,16 +1,18 @@
 """Five grey-level co-occurrence features of an enhanced and segmented lesion."""
 
+from collections.abc import Mapping
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bclab._util.checks import check_parameter
+from bclab._util.checks import NON_NEGATIVE, Constraint, check_parameters
 from bclab._util.errors import InputError
 from bclab.features.extractor import Extractor, Sample
 from bclab.imaging.arrays import as_image, as_mask, bounding_box, grey_levels, resize
 from bclab.imaging.denoise import enhance
-from bclab.imaging.edges import segment
+from bclab.imaging.edges import ALLOWED_SIGMA, segment
+from bclab.imaging.shearlet import ALLOWED_SCALES
 
 LEVELS = 8
 ENHANCEMENTS = ("shearlet", "wavelet", "undecimated", "none")
@@ -117,6 +119,13 @@ class ShearletFeatures(Extractor):
 
     name: ClassVar[str] = "shearlet"
     version: ClassVar[int] = 1
+    constraints: ClassVar[Mapping[str, Constraint]] = {
+        "enhancement": ENHANCEMENTS,
+        "scales": ALLOWED_SCALES,
+        "threshold": NON_NEGATIVE,
+        "gain": NON_NEGATIVE,
+        "sigma": ALLOWED_SIGMA,
+    }
 
     def __init__(
         self,
@@ -138,7 +147,7 @@ class ShearletFeatures(Extractor):
 
     def steps(self, sample: Sample) -> ShearletSteps:
         """The pictures that lead to one sample's features."""
-        check_parameter("enhancement", self.enhancement, ENHANCEMENTS)
+        check_parameters(self)
         near, crop, box = _neighbourhood(sample)
         better = near
         if self.enhancement != "none":

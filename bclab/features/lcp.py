@@ -2,13 +2,12 @@
 
 import math
 from functools import lru_cache
-from numbers import Real
 
 import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
 
-from bclab._util.checks import check_parameter
+from bclab._util.checks import POSITIVE, check_parameter
 from bclab._util.errors import InputError
 from bclab.imaging.arrays import as_image
 
@@ -80,8 +79,7 @@ def lcp_codes(image: ArrayLike, points: int = 8, radius: float = 2) -> np.ndarra
 def _survey(image: ArrayLike, points: int, radius: float) -> tuple[np.ndarray, ...]:
     array = as_image(image)
     check_parameter("points", points, range(4, 33))
-    if isinstance(radius, bool) or not isinstance(radius, Real) or not 0 < float(radius) < math.inf:
-        raise InputError(f"radius must be a positive number of pixels, not {radius!r}.")
+    check_parameter("radius", radius, POSITIVE)
     border = math.ceil(radius)
     if min(array.shape) <= 2 * border:
         raise InputError(

@@ -1,15 +1,15 @@
 """Khushaba's time-domain descriptors, taken of each contourlet band read as a signal."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bclab._util.checks import check_parameter
+from bclab._util.checks import Constraint, check_parameters
 from bclab.features.extractor import Extractor, Sample
 from bclab.imaging.arrays import as_image, as_mask, grey_levels, resize, window
-from bclab.imaging.contourlet import contourlet
+from bclab.imaging.contourlet import ALLOWED_LEVELS, contourlet
 
 POWER = 0.1  # λ. The paper prints 0, which divides by zero; its source uses 0.1.
 # Far above the transform's rounding error, and far below the effect of one grey level.
@@ -88,13 +88,17 @@ class ContourletFeatures(Extractor):
 
     name: ClassVar[str] = "contourlet"
     version: ClassVar[int] = 1
+    constraints: ClassVar[Mapping[str, Constraint]] = {
+        "levels": ALLOWED_LEVELS,
+        "size": range(16, 2049),
+    }
 
     def __init__(self, levels: Sequence[int] = (2, 2), size: int = 256) -> None:
         self.levels = levels
         self.size = size
 
     def describe(self, sample: Sample) -> dict[str, float]:
-        check_parameter("size", self.size, range(16, 2049))
+        check_parameters(self)
         image = grey_levels(sample.image)
         if sample.mask is not None:
             image = image[window(as_mask(sample.mask, image.shape))]

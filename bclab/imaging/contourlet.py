@@ -14,14 +14,13 @@ from numba import njit
 from numpy.typing import ArrayLike
 from scipy import fft
 
-from bclab._util.checks import check_parameter
-from bclab._util.errors import InputError
+from bclab._util.checks import ListOf, check_parameter
 from bclab.imaging.arrays import as_image
 from bclab.imaging.bands import Bands, cached
 
 Pair = tuple[int, int]
 
-MAX_LEVELS = 6
+ALLOWED_LEVELS = ListOf(range(5), 1, 6)
 # Half of Phoong, Kim, Vaidyanathan and Ansari's 12-tap ladder filter, from the centre outwards.
 _PKVA = np.array([0.6300, -0.1930, 0.0972, -0.0526, 0.0272, -0.0144])
 
@@ -84,7 +83,9 @@ def contourlet(image: ArrayLike, levels: Sequence[int] = (2, 2)) -> Contourlet:
     >>> np.allclose(bands.inverse(), image)
     True
     """
-    array, levels = as_image(image), _checked(levels)
+    levels = tuple(levels) if np.iterable(levels) else levels
+    check_parameter("levels", levels, ALLOWED_LEVELS)
+    array, levels = as_image(image), tuple(map(int, levels))
     shape = _padded_shape(array.shape, levels)
     padded = array
     if shape != array.shape:
@@ -101,18 +102,6 @@ def contourlet(image: ArrayLike, levels: Sequence[int] = (2, 2)) -> Contourlet:
             spectrum = _halve(spectrum, shape)
     names = (f"L{i}D{d}" for i, depth in enumerate(levels, 1) for d in range(2**depth))
     return Contourlet((fft.irfft2(spectrum, shape), *bands), ("low", *names), array.shape, levels)
-
-
-def _checked(levels: Sequence[int]) -> tuple[int, ...]:
-    depths = tuple(levels) if np.iterable(levels) else ()
-    if not 1 <= len(depths) <= MAX_LEVELS:
-        raise InputError(
-            f"levels must list 1 to {MAX_LEVELS} whole numbers from 0 to 4, such as (2, 2), "
-            f"not {levels!r}."
-        )
-    for depth in depths:
-        check_parameter("Each entry of levels", depth, range(5))
-    return tuple(map(int, depths))
 
 
 def _padded_shape(shape: tuple[int, ...], levels: tuple[int, ...]) -> Pair:

@@ -1,7 +1,6 @@
 """Denoising and enhancement: one rule applied to the bands of a shearlet or wavelet transform."""
 
 from collections.abc import Callable
-from numbers import Real
 
 import numpy as np
 import pywt
@@ -9,8 +8,7 @@ from numba import njit
 from numpy.typing import ArrayLike
 from scipy import fft
 
-from bclab._util.checks import check_parameter
-from bclab._util.errors import InputError
+from bclab._util.checks import NON_NEGATIVE, check_parameter
 from bclab.imaging.arrays import as_image
 from bclab.imaging.shearlet import count_scales, edit_bands
 
@@ -54,7 +52,9 @@ def denoise(
     >>> bool(denoise(100 + noise, sigma=10).std() < 2)
     True
     """
-    cut = require_amount("sigma", sigma) * require_amount("threshold", threshold)
+    check_parameter("sigma", sigma, NON_NEGATIVE)
+    check_parameter("threshold", threshold, NON_NEGATIVE)
+    cut = float(sigma) * float(threshold)
     return _edited(image, transform, scales, lambda band, noise: _zero_small(band, cut * noise))
 
 
@@ -93,16 +93,10 @@ def enhance(
     >>> bool(enhance(ridge).max() > 150)
     True
     """
-    gain, threshold = require_amount("gain", gain), require_amount("threshold", threshold)
+    check_parameter("gain", gain, NON_NEGATIVE)
+    check_parameter("threshold", threshold, NON_NEGATIVE)
+    gain, threshold = float(gain), float(threshold)
     return _edited(image, transform, scales, lambda band, _: _amplify_large(band, threshold, gain))
-
-
-def require_amount(name: str, value: float, most: float = np.inf) -> float:
-    """Refuse a setting that is not a finite number from 0 to `most`."""
-    if not (isinstance(value, Real) and 0 <= value <= most and np.isfinite(value)):
-        allowed = "a finite number, 0 or more" if most == np.inf else f"a number from 0 to {most}"
-        raise InputError(f"{name} must be {allowed}, not {value!r}.")
-    return float(value)
 
 
 def _edited(image: ArrayLike, transform: str, scales: int | None, edit: Edit) -> np.ndarray:

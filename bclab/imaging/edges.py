@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 from skimage.feature import canny
 
+from bclab._util.checks import Interval, check_parameter
 from bclab.imaging.arrays import grey_levels
-from bclab.imaging.denoise import require_amount
 
-MAX_SIGMA = 50
+ALLOWED_SIGMA = Interval(0, 50)
 QUANTILES = (0.6, 0.85)  # of the gradient's magnitude: Canny's low and high thresholds
 RADII = (0.02, 0.04, 0.06, 0.09, 0.13, 0.18)  # of the closing, in square roots of the crop's area
 SMALLEST = 0.1  # of the crop's area; a smaller loop is texture inside the lesion
@@ -49,10 +49,10 @@ def segment(roi: ArrayLike, sigma: float = 2.0) -> Segmentation:
     >>> closed, bool(np.mean(region == disc) > 0.97)
     (True, True)
     """
-    sigma = require_amount("sigma", sigma, MAX_SIGMA)
+    check_parameter("sigma", sigma, ALLOWED_SIGMA)
     image = grey_levels(roi)
     image -= image.min()  # a flat crop then has no gradient at all, not even from rounding
-    edges = canny(image, sigma, *QUANTILES, use_quantiles=True, mode="nearest")
+    edges = canny(image, float(sigma), *QUANTILES, use_quantiles=True, mode="nearest")
     if edges.any():
         clearance = ndimage.distance_transform_edt(~edges)
         for share in RADII:

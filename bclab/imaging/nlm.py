@@ -3,18 +3,17 @@
 import math
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise, product
-from numbers import Real
 
 import numba
 import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
 
-from bclab._util.checks import check_parameter
-from bclab._util.errors import InputError
+from bclab._util.checks import POSITIVE, check_parameter
 from bclab.imaging.arrays import as_image
 from bclab.imaging.lanes import LANES, blur_across, blur_down, half_to_the, load, no_rows, store
 
+ALLOWED_SEARCH_SIZES = range(1, 102, 2)
 TILE = (256, 512)  # the most that a thread takes at a time
 BAND = 64  # rows of a strip that stay in the first-level cache
 # A row of a strip: its patches' top row in two vectors, their centres, and the two sums.
@@ -58,11 +57,10 @@ def nlm(image: ArrayLike, h: float, patch_size: int = 7, search_size: int = 21) 
     True
     """
     array = as_image(image)
-    if isinstance(h, bool) or not isinstance(h, Real) or not 0 < float(h) < math.inf:
-        raise InputError(f"h must be a positive number of grey levels, not {h!r}.")
-    patch_size = _odd("patch_size", patch_size, range(3, LANES + 2))
-    search_size = _odd("search_size", search_size, range(1, 102))
-    half, reach = patch_size // 2, search_size // 2
+    check_parameter("h", h, POSITIVE)
+    check_parameter("patch_size", patch_size, range(3, LANES + 2, 2))
+    check_parameter("search_size", search_size, ALLOWED_SEARCH_SIZES)
+    half, reach = int(patch_size) // 2, int(search_size) // 2
 
     low, high = float(array.min()) / 2, float(array.max()) / 2  # halved, so that sums are finite
     if high - low < 1e-280:
@@ -95,13 +93,6 @@ def nlm(image: ArrayLike, h: float, patch_size: int = 7, search_size: int = 21) 
         with ThreadPoolExecutor(threads) as pool:
             list(pool.map(denoise, *zip(*tiles, strict=True)))
     return result
-
-
-def _odd(name: str, size: int, allowed: range) -> int:
-    check_parameter(name, size, allowed)
-    if size % 2 == 0:
-        raise InputError(f"{name} must be odd, so that it has a centre, not {size}.")
-    return int(size)
 
 
 def _spans(length: int, most: int) -> list[tuple[int, int]]:

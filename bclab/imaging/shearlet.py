@@ -14,11 +14,11 @@ from numba import njit, types
 from numpy.typing import ArrayLike
 from scipy import fft
 
-from bclab._util.checks import check_parameter
+from bclab._util.checks import OrNone, check_parameter
 from bclab.imaging.arrays import as_image
 from bclab.imaging.bands import Bands, cached
 
-MAX_SCALES = 5
+ALLOWED_SCALES = OrNone(range(1, 6))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -104,9 +104,9 @@ def edit_bands(
 
 def count_scales(shape: tuple[int, ...], scales: int | None) -> int:
     """Check a number of scales, or choose it. The cap keeps the time at n log n in pixels."""
+    check_parameter("scales", scales, ALLOWED_SCALES)
     if scales is None:
         return min(max((max(shape).bit_length() - 1) // 2, 1), 4)
-    check_parameter("scales", scales, range(1, MAX_SCALES + 1))
     return int(scales)
 
 

@@ -4,14 +4,10 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from bclab._util.checks import check_parameter
 from bclab._util.errors import InputError
 from bclab.estimators.backpropagation import BackPropagation
 from bclab.evaluation.splits import Split, copied_up
-from bclab.features.glcm import ENHANCEMENTS, SCALES, ShearletFeatures
-from bclab.imaging.denoise import require_amount
-from bclab.imaging.edges import MAX_SIGMA
-from bclab.imaging.shearlet import MAX_SCALES
+from bclab.features.glcm import SCALES, ShearletFeatures
 from bclab.methods import PATCH, Method, Paper
 
 
@@ -46,21 +42,30 @@ def method(
     hidden: int = 2,
     epochs: int = 500,
 ) -> Method:
-    """The last two settings are `BackPropagation`'s, and the others `ShearletFeatures`'."""
-    check_parameter("enhancement", enhancement, ENHANCEMENTS)
-    check_parameter("scales", scales, range(1, MAX_SCALES + 1))
-    extractor = ShearletFeatures(
-        enhancement,
-        scales,
-        require_amount("threshold", threshold),
-        require_amount("gain", gain),
-        require_amount("sigma", sigma, MAX_SIGMA),
-    )
+    """Shearlet enhancement, GLCM features and a back-propagation network.
+
+    Parameters
+    ----------
+    enhancement : {"shearlet", "wavelet", "undecimated", "none"}
+        The transform whose large coefficients are amplified.
+    scales : int
+        The transform's number of scales, from 1 to 5.
+    threshold : float
+        Where amplification starts, in root mean squares of each band.
+    gain : float
+        The factor on the part of a coefficient above the threshold.
+    sigma : float
+        The width of Canny's Gaussian, in pixels.
+    hidden : int
+        Units in the network's hidden layer.
+    epochs : int
+        Steps of gradient descent.
+    """
     network = BackPropagation(hidden, epochs).check()
     return Method(
         "shearlet",
         {"neural network": Pipeline([("scale", StandardScaler()), ("model", network)])},
-        extractor,
+        ShearletFeatures(enhancement, scales, threshold, gain, sigma),
         regions=PATCH,
         lesions_only=True,
         paper=PAPER,

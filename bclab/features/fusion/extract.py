@@ -1,10 +1,11 @@
 """BI-RADS features and the papers' textures, all measured in units of the lesion itself."""
 
+from collections.abc import Mapping
 from typing import ClassVar
 
 import numpy as np
 
-from bclab._util.checks import check_parameter
+from bclab._util.checks import Constraint, check_parameters
 from bclab._util.errors import InputError
 from bclab.features.extractor import Extractor, Sample
 from bclab.features.fusion import morphology, outline, texture
@@ -41,6 +42,7 @@ class FusionFeatures(Extractor):
 
     name: ClassVar[str] = "fusion"
     version: ClassVar[int] = 1
+    constraints: ClassVar[Mapping[str, Constraint]] = {"region": ("mask", "box", "none")}
 
     def __init__(self, region: str = "mask") -> None:
         self.region = region
@@ -50,7 +52,7 @@ class FusionFeatures(Extractor):
 
     def _locate(self, sample: Sample) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """The cleaned image, the lesion's box in it, and the mask within that box, if any."""
-        check_parameter("region", self.region, ["mask", "box", "none"])
+        check_parameters(self)
         pixels = as_image(sample.image)
         image, scale = cleaned(pixels)
         if self.region == "none":
