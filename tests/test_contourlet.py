@@ -3,7 +3,7 @@ import pytest
 from conftest import SHARED
 
 from bclab._util.errors import InputError
-from bclab.imaging import bands as shared
+from bclab.imaging.bands import cache_filters
 from bclab.imaging.contourlet import contourlet
 
 
@@ -62,12 +62,15 @@ def test_bad_levels_are_named(levels):
         contourlet(np.zeros((8, 8)), levels)
 
 
-def test_the_cache_drops_the_least_recently_used(monkeypatch):
-    monkeypatch.setattr(shared, "CACHE_BYTES", 2000)
-    zeros = shared.cached(np.zeros)
-    first, second = zeros(100), zeros(101)
+def test_filters_share_one_cache_that_is_bounded_in_bytes():
+    # Broadcast, so that they count as large and take no memory.
+    zeros, ones = (
+        cache_filters(lambda mebibytes, x=x: np.broadcast_to(np.uint8(x), mebibytes * 2**20))
+        for x in (0, 1)
+    )
+    first, second = zeros(100), ones(100)
+    assert (first[0], second[0]) == (0, 1) and zeros(100) is first
+    zeros(101)
+    assert zeros(257) is not zeros(257)
     assert zeros(100) is first
-    zeros(102)
-    assert zeros(1000) is not zeros(1000)
-    assert zeros(100) is first
-    assert zeros(101) is not second
+    assert ones(100) is not second

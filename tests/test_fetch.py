@@ -175,6 +175,26 @@ def test_a_failure_leaves_no_half_set_and_says_what_to_do(served, tmp_path, cont
     assert not present("busi") and contents(tmp_path) == {public.BUSI_LIST}
 
 
+def test_a_tar_cannot_write_outside_its_folder(served, tmp_path):
+    served["all-mias.tar.gz"] = tarred({"Info.txt": b"", "../../stray": b""})
+    with pytest.raises(InputError, match="leaves its folder"):
+        fetch(["mias"])
+    assert not contents(tmp_path)
+
+
+def test_a_tars_links_are_not_unpacked(served, tmp_path):
+    published, file = io.BytesIO(served["all-mias.tar.gz"]), io.BytesIO()
+    with tarfile.open(fileobj=published) as source, tarfile.open(fileobj=file, mode="w") as archive:
+        link = tarfile.TarInfo("link")
+        link.type, link.linkname = tarfile.SYMTYPE, str(tmp_path)
+        archive.addfile(link)
+        for member in source:
+            archive.addfile(member, source.extractfile(member))
+    served["all-mias.tar.gz"] = file.getvalue()
+    fetch(["mias"])
+    assert present("mias") and not os.path.lexists(tmp_path / "data/mias/link")
+
+
 def test_a_broken_connection_leaves_nothing(served, tmp_path):
     served["shortfall"] = 100
     with pytest.raises(InputError, match="download failed"):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.stats import entropy
-from skimage.feature import graycomatrix, graycoprops
+from skimage.feature import graycoprops
 
 from bclab._util.errors import InputError
 from bclab.features.extractor import Sample
@@ -24,7 +24,9 @@ def test_matlabs_documented_example():
 def test_a_masked_matrix_agrees_with_scikit_image():
     rng = np.random.default_rng(0)
     image, mask = rng.integers(0, 256, (30, 40), dtype=np.uint8), rng.random((30, 40)) < 0.7
-    counts = graycomatrix(np.where(mask, image // 32, 8), [1], [0], levels=9)[:8, :8]
+    counts = np.zeros((8, 8, 1, 1))
+    for row, column in np.argwhere(mask[:, :-1] & mask[:, 1:]):
+        counts[image[row, column] // 32, image[row, column + 1] // 32] += 1
     found = glcm_features(image, mask)
     for ours, theirs in ("contrast", "contrast"), ("correlation", "correlation"), ("energy", "ASM"):
         assert found[ours] == pytest.approx(graycoprops(counts, theirs).item())

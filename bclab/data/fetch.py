@@ -133,6 +133,8 @@ def _members(archive: Path) -> Iterator[list[_Member]]:
 
 def _unpack(archive: Path, landmark: str, target: Path, shown: str) -> None:
     """Unpack into `target` the archive's folder that holds the landmark's last part."""
+    # Not pooch's unpackers: on Python 3.11 its Untar writes a member named ../x outside the
+    # target, and neither it nor Unzip limits the size.
     try:
         with _members(archive) as members:
             members = [m for m in members if "__MACOSX" not in m.path.parts]

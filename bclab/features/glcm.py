@@ -5,6 +5,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from skimage.feature import graycomatrix
 
 from bclab._util.checks import NON_NEGATIVE, Constraint, check_parameters
 from bclab._util.errors import InputError
@@ -42,13 +43,11 @@ def glcm_features(image: ArrayLike, mask: ArrayLike | None = None) -> dict[str, 
     49.0
     """
     levels = np.minimum(grey_levels(image) * LEVELS / 255, LEVELS - 1).astype(np.intp)
-    pairs = levels[:, :-1] * LEVELS + levels[:, 1:]
     if mask is not None:
-        inside = as_mask(mask, levels.shape)
-        pairs = pairs[inside[:, :-1] & inside[:, 1:]]
+        levels[~as_mask(mask, levels.shape)] = LEVELS  # a spare level, whose counts are dropped
+    counts = graycomatrix(levels, [1], [0], LEVELS + 1)[:LEVELS, :LEVELS, 0, 0]
     # A region one pixel wide has no pairs, and is taken to be flat.
-    counts = np.bincount(pairs.ravel() if pairs.size else [0], minlength=LEVELS**2)
-    return matrix_features(counts.reshape(LEVELS, LEVELS))
+    return matrix_features(counts if counts.any() else [[1]])
 
 
 def matrix_features(counts: ArrayLike) -> dict[str, float]:

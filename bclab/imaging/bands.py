@@ -1,22 +1,23 @@
 """What the contourlet and shearlet transforms share: their result, and a cache for filters."""
 
-from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import wraps
+from functools import partial
+from operator import attrgetter
 from threading import Lock
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, TypeVar
 
 import numpy as np
+from cachetools import LRUCache, cached
+from cachetools.keys import hashkey
 from numpy.typing import ArrayLike
 
 from bclab._util.errors import InputError
 from bclab.imaging.arrays import as_image
 
-CACHE_BYTES = 256 * 2**20
-Builder = TypeVar("Builder", bound=Callable[..., Any])
+T = TypeVar("T")
 
-_filters: OrderedDict[Hashable, Any] = OrderedDict()
+_filters: LRUCache[Any, Any] = LRUCache(256 * 2**20, getsizeof=attrgetter("nbytes"))
 _lock = Lock()
 
 
@@ -55,23 +56,6 @@ class Bands:
         return f"<{type(self).__name__}: {len(self)} bands of a {rows}×{columns} image>"
 
 
-def cached(build: Builder) -> Builder:
-    """Keep results, which have `nbytes`, dropping the least recently used past `CACHE_BYTES`."""
-
-    @wraps(build)
-    def recall(*settings: Hashable) -> Any:
-        key = (build, settings)
-        with _lock:
-            if key in _filters:
-                _filters.move_to_end(key)
-                return _filters[key]
-        built = build(*settings)
-        with _lock:
-            if built.nbytes <= CACHE_BYTES:
-                _filters[key] = built
-            held = sum(kept.nbytes for kept in _filters.values())
-            while held > CACHE_BYTES:
-                held -= _filters.popitem(last=False)[1].nbytes
-        return built
-
-    return cast(Builder, recall)
+def cache_filters(build: Callable[..., T]) -> Callable[..., T]:
+    """Memoise a function in the LRU cache that all filters share, which is bounded in bytes."""
+    return cached(_filters, partial(hashkey, build), _lock)(build)

@@ -16,7 +16,7 @@ from scipy import fft
 
 from bclab._util.checks import ListOf, check_parameter
 from bclab.imaging.arrays import as_image
-from bclab.imaging.bands import Bands, cached
+from bclab.imaging.bands import Bands, cache_filters
 
 Pair = tuple[int, int]
 
@@ -113,7 +113,7 @@ def _padded_shape(shape: tuple[int, ...], levels: tuple[int, ...]) -> Pair:
     return rows, columns
 
 
-@cached
+@cache_filters
 def _pyramid(shape: Pair, finest: bool) -> np.ndarray:
     """The low-pass and high-pass responses of one level, on the half spectrum."""
 
@@ -186,7 +186,7 @@ def _branches(depth: int) -> Iterator[_Branch]:
             yield _Branch(tuple(ladders), step if depth > 1 else (1, 1))
 
 
-@cached
+@cache_filters
 def _response(shape: Pair, branch: _Branch, synthesis: bool) -> np.ndarray:
     """A branch's real frequency response, on the half spectrum."""
     down, across = 2 * np.pi * fft.fftfreq(shape[0]), 2 * np.pi * fft.rfftfreq(shape[1])

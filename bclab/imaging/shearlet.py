@@ -16,7 +16,7 @@ from scipy import fft
 
 from bclab._util.checks import OrNone, check_parameter
 from bclab.imaging.arrays import as_image
-from bclab.imaging.bands import Bands, cached
+from bclab.imaging.bands import Bands, cache_filters
 
 ALLOWED_SCALES = OrNone(range(1, 6))
 
@@ -141,7 +141,7 @@ class _Frame(NamedTuple):
 _REAL, _IMAGINARY, _MIRRORED = (1 + 0j,) * 3, (1j,) * 3, (1 + 0j, 1j, (1 + 1j) / 2**0.5)
 
 
-@cached
+@cache_filters
 def _frame(shape: tuple[int, ...], scales: int) -> _Frame:
     pairs = tuple(_pairs(shape, scales))
     windows = (window for pair in pairs for window in pair.windows)

@@ -57,7 +57,9 @@ def erase_marks(image: ArrayLike) -> np.ndarray:
 
 
 def _spread(image: np.ndarray, reach: int, pick: np.ufunc) -> np.ndarray:
-    """A square minimum or maximum filter, by shifts, which suit small squares."""
+    """Grey erosion (`np.minimum`) or dilation (`np.maximum`) by a square, done in shifts."""
+    # scipy.ndimage's filters give the same pixels in 2 to 7 times the CPU time, which would add
+    # a quarter to two thirds to all of fusion's.
     for _ in range(reach):
         for axis in (0, 1):
             old, image = image, image.copy()

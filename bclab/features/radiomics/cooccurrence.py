@@ -53,6 +53,7 @@ def _maximal_correlation(scaled: np.ndarray) -> float:
 @njit(cache=True, nogil=True)
 def _count(grid: np.ndarray, step: int, present: np.ndarray, symmetric: bool) -> np.ndarray:
     """Count the pairs `step` apart, with a row and a column for each level present."""
+    # scikit-image's `graycomatrix` takes twice the CPU time.
     pairs = np.zeros((present[-1] + 1, present[-1] + 1), np.int32)
     ahead = grid[step:]
     for i in range(ahead.size):

@@ -16,6 +16,7 @@ NAMES = (
 @njit(cache=True, nogil=True, error_model="numpy")
 def first_order(ordered: np.ndarray, counts: np.ndarray, pixel_area: float) -> tuple[float, ...]:
     """From the values in rising order and their histogram. Kurtosis is 3 for a Gaussian."""
+    # `np.percentile` and `scipy.stats.describe` take over 50 times the CPU time.
     n, lowest, highest = ordered.size, ordered[0], ordered[-1]
     mean, deviation, variance, third, fourth, energy = _moments(ordered)
     p10, p90 = _quantile(ordered, 0.1), _quantile(ordered, 0.9)

@@ -13,6 +13,7 @@ NAMES = (
 
 def shape(mask: np.ndarray, spacing: tuple[float, float]) -> tuple[float, ...]:
     """Lengths are in millimetres. Pixels that touch only at a corner are outlined apart."""
+    # scikit-image's `regionprops` takes 100 times the CPU time, and its perimeter is another.
     down, across = spacing
     framed = np.zeros((mask.shape[0] + 2, mask.shape[1] + 2), np.uint8)
     framed[1:-1, 1:-1] = mask

@@ -89,6 +89,7 @@ def _runs(grid: np.ndarray, step: int) -> tuple[np.ndarray, np.ndarray]:
 
 @njit(cache=True, nogil=True)
 def _zones(grid: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    # `skimage.measure.label` takes 2.7 times the CPU time.
     left = grid.copy()
     level, area = np.empty(grid.size, np.uint16), np.empty(grid.size, np.int32)
     queue, found = np.empty(grid.size, np.int64), 0
