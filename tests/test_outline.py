@@ -1,9 +1,22 @@
+"""Chapter 3's way from a drawn outline to a mask, run from the chapter's own cells."""
+
+import nbformat
 import numpy as np
 import pytest
+from conftest import ROOT
+from scipy import ndimage
+from scipy.spatial import KDTree
+from skimage.measure import find_contours
+from skimage.morphology import isotropic_dilation
 
 import bclab
-from bclab._util.errors import InputError
-from bclab.imaging.outline import draw_outline, outline_steps, outline_to_mask
+
+chapter = {"np": np, "ndimage": ndimage, "KDTree": KDTree}
+chapter |= {"find_contours": find_contours, "isotropic_dilation": isotropic_dilation}
+for cell in nbformat.read(ROOT / "notebooks/03_radiomics_tpe.ipynb", 4).cells:
+    if "outline" in cell.metadata.get("tags", []):
+        exec(cell.source, chapter)
+draw_outline, outline_to_mask = chapter["draw_outline"], chapter["outline_to_mask"]
 
 IMAGE = np.random.default_rng(0).integers(0, 220, (160, 200), dtype=np.uint8)
 STYLES = ["solid", "dashed"]
@@ -39,19 +52,19 @@ def test_calipers_text_and_bright_tissue_are_not_lesions():
     assert dice(outline_to_mask(draw_outline(image, lobed(), "dashed")), lobed()) > 0.97
 
 
-def test_two_lesions_in_colour():
-    mask, ink = lobed(50, 50, 30) | lobed(110, 145, 30), (255, 255, 0)
-    steps = outline_steps(draw_outline(IMAGE, mask, ink=ink), ink=ink)
-    assert dice(steps.mask, mask) > 0.97
-    assert steps.flooded[0, 0] and not steps.flooded[mask].any()
+def test_two_lesions():
+    mask = lobed(50, 50, 30) | lobed(110, 145, 30)
+    marked = draw_outline(IMAGE, mask)
+    assert dice(outline_to_mask(marked), mask) > 0.97
+    flooded = chapter["flood"](chapter["join"](marked == 255))
+    assert flooded[0, 0] and not flooded[mask].any()
 
 
-def test_an_outline_that_does_not_close_is_an_error():
+def test_an_outline_that_does_not_close_gives_no_mask():
     broken = draw_outline(IMAGE, lobed())
     broken[65:95, 100:] = IMAGE[65:95, 100:]
     for picture in (broken, IMAGE, np.full_like(IMAGE, 255)):
-        with pytest.raises(InputError, match="No outline"):
-            outline_to_mask(picture)
+        assert not outline_to_mask(picture).any()
 
 
 @pytest.mark.parametrize("source", ["busi", "breast-usg"])
@@ -65,5 +78,4 @@ def test_real_masks(real, source):
 def test_a_line_along_the_edge_encloses_nothing():
     picture = IMAGE.copy()
     picture[8:10, 40:120] = picture[:10, 40:42] = picture[:10, 118:120] = 255
-    with pytest.raises(InputError, match="No outline"):
-        outline_to_mask(picture)
+    assert not outline_to_mask(picture).any()
