@@ -1,16 +1,16 @@
 """Local configuration patterns, statistics and Haar energies of a denoised patch."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pywt
 
-from bclab._util.checks import check_parameter
-from bclab._util.errors import InputError
+from bclab._util.checks import POSITIVE, Constraint, Interval, check_parameter, check_parameters
 from bclab.features.extractor import Extractor, Sample
 from bclab.features.lcp import lcp
-from bclab.imaging.arrays import grey_levels, resize, window
-from bclab.imaging.nlm import nlm
+from bclab.imaging.arrays import as_mask, grey_levels, resize, window
+from bclab.imaging.nlm import ALLOWED_SEARCH_SIZES, nlm
 
 POINTS = 8
 LCP_NAMES = [
@@ -59,6 +59,15 @@ class EnsembleFeatures(Extractor):
     (1, 109)
     """
 
+    name: ClassVar[str] = "lcp"
+    version: ClassVar[int] = 1
+    constraints: ClassVar[Mapping[str, Constraint]] = {
+        "h": POSITIVE,
+        "search_size": ALLOWED_SEARCH_SIZES,
+        "radius": POSITIVE,
+        "size": range(8, 2049, 4),  # two Haar levels halve it twice
+    }
+
     def __init__(
         self, h: float = 10, search_size: int = 21, radius: float = 2, size: int = 128
     ) -> None:
@@ -69,14 +78,11 @@ class EnsembleFeatures(Extractor):
 
     def steps(self, sample: Sample) -> EnsembleSteps:
         """Crop, resize, equalise and denoise, keeping each picture."""
-        check_parameter("size", self.size, range(8, 2049))
-        if self.size % 4:
-            raise InputError(f"size must be a multiple of 4, for two Haar levels, not {self.size}.")
-        levels = grey_levels(sample.image)
-        mask = None if sample.mask is None else np.asarray(sample.mask)
-        if mask is not None and mask.shape != levels.shape:
-            raise InputError(f"The mask's shape {mask.shape} is not the image's, {levels.shape}.")
-        crop = levels[window(mask)]
+        check_parameters(self)
+        check_parameter("radius", self.radius, Interval(0, self.size // 2 - 1, above=True))
+        crop = grey_levels(sample.image)
+        if sample.mask is not None:
+            crop = crop[window(as_mask(sample.mask, crop.shape))]
         resized = resize(crop, (self.size, self.size))
         equalised = equalise(resized)
         return EnsembleSteps(
@@ -98,6 +104,7 @@ def equalise(image: np.ndarray) -> np.ndarray:
     >>> equalise(np.array([[3, 3], [4, 90]])).tolist()
     [[127.5, 127.5], [191.25, 255.0]]
     """
+    # scikit-image's `equalize_hist` bins floats, which moves pixels by 2.5 grey levels.
     _, places, counts = np.unique(image, return_inverse=True, return_counts=True)
     return (255 * np.cumsum(counts) / image.size)[places]
 
@@ -109,6 +116,7 @@ def statistics(patch: np.ndarray) -> dict[str, float]:
     divide by the count of pixels, a normal distribution's kurtosis is 3, and entropy is in bits
     over whole grey levels. Ratios that a flat patch leaves undefined are 0.
     """
+    # scipy.stats takes 4 times the CPU time, and its skewness of a flat patch is NaN.
     values = patch.ravel()
     squares, mean, deviation = values * values, values.mean(), values.std()
     scores = (values - mean) / deviation if np.ptp(values) else np.zeros(1)

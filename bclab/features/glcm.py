@@ -1,16 +1,19 @@
 """Five grey-level co-occurrence features of an enhanced and segmented lesion."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from skimage.feature import graycomatrix
 
-from bclab._util.checks import check_parameter
+from bclab._util.checks import NON_NEGATIVE, Constraint, check_parameters
 from bclab._util.errors import InputError
 from bclab.features.extractor import Extractor, Sample
 from bclab.imaging.arrays import as_image, as_mask, bounding_box, grey_levels, resize
 from bclab.imaging.denoise import enhance
-from bclab.imaging.edges import segment
+from bclab.imaging.edges import ALLOWED_SIGMA, segment
+from bclab.imaging.shearlet import ALLOWED_SCALES
 
 LEVELS = 8
 ENHANCEMENTS = ("shearlet", "wavelet", "undecimated", "none")
@@ -40,13 +43,11 @@ def glcm_features(image: ArrayLike, mask: ArrayLike | None = None) -> dict[str, 
     49.0
     """
     levels = np.minimum(grey_levels(image) * LEVELS / 255, LEVELS - 1).astype(np.intp)
-    pairs = levels[:, :-1] * LEVELS + levels[:, 1:]
     if mask is not None:
-        inside = as_mask(mask, levels.shape)
-        pairs = pairs[inside[:, :-1] & inside[:, 1:]]
+        levels[~as_mask(mask, levels.shape)] = LEVELS  # a spare level, whose counts are dropped
+    counts = graycomatrix(levels, [1], [0], LEVELS + 1)[:LEVELS, :LEVELS, 0, 0]
     # A region one pixel wide has no pairs, and is taken to be flat.
-    counts = np.bincount(pairs.ravel() if pairs.size else [0], minlength=LEVELS**2)
-    return matrix_features(counts.reshape(LEVELS, LEVELS))
+    return matrix_features(counts if counts.any() else [[1]])
 
 
 def matrix_features(counts: ArrayLike) -> dict[str, float]:
@@ -115,6 +116,16 @@ class ShearletFeatures(Extractor):
     ['contrast', 'correlation', 'energy', 'homogeneity', 'entropy']
     """
 
+    name: ClassVar[str] = "shearlet"
+    version: ClassVar[int] = 1
+    constraints: ClassVar[Mapping[str, Constraint]] = {
+        "enhancement": ENHANCEMENTS,
+        "scales": ALLOWED_SCALES,
+        "threshold": NON_NEGATIVE,
+        "gain": NON_NEGATIVE,
+        "sigma": ALLOWED_SIGMA,
+    }
+
     def __init__(
         self,
         enhancement: str = "shearlet",
@@ -135,7 +146,7 @@ class ShearletFeatures(Extractor):
 
     def steps(self, sample: Sample) -> ShearletSteps:
         """The pictures that lead to one sample's features."""
-        check_parameter("enhancement", self.enhancement, ENHANCEMENTS)
+        check_parameters(self)
         near, crop, box = _neighbourhood(sample)
         better = near
         if self.enhancement != "none":

@@ -14,14 +14,13 @@ from numba import njit
 from numpy.typing import ArrayLike
 from scipy import fft
 
-from bclab._util.checks import check_parameter
-from bclab._util.errors import InputError
+from bclab._util.checks import ListOf, check_parameter
 from bclab.imaging.arrays import as_image
-from bclab.imaging.bands import Bands, cached
+from bclab.imaging.bands import Bands, cache_filters
 
 Pair = tuple[int, int]
 
-MAX_LEVELS = 6
+ALLOWED_LEVELS = ListOf(range(5), 1, 6)
 # Half of Phoong, Kim, Vaidyanathan and Ansari's 12-tap ladder filter, from the centre outwards.
 _PKVA = np.array([0.6300, -0.1930, 0.0972, -0.0526, 0.0272, -0.0144])
 
@@ -84,7 +83,9 @@ def contourlet(image: ArrayLike, levels: Sequence[int] = (2, 2)) -> Contourlet:
     >>> np.allclose(bands.inverse(), image)
     True
     """
-    array, levels = as_image(image), _checked(levels)
+    levels = tuple(levels) if np.iterable(levels) else levels
+    check_parameter("levels", levels, ALLOWED_LEVELS)
+    array, levels = as_image(image), tuple(map(int, levels))
     shape = _padded_shape(array.shape, levels)
     padded = array
     if shape != array.shape:
@@ -103,18 +104,6 @@ def contourlet(image: ArrayLike, levels: Sequence[int] = (2, 2)) -> Contourlet:
     return Contourlet((fft.irfft2(spectrum, shape), *bands), ("low", *names), array.shape, levels)
 
 
-def _checked(levels: Sequence[int]) -> tuple[int, ...]:
-    depths = tuple(levels) if np.iterable(levels) else ()
-    if not 1 <= len(depths) <= MAX_LEVELS:
-        raise InputError(
-            f"levels must list 1 to {MAX_LEVELS} whole numbers from 0 to 4, such as (2, 2), "
-            f"not {levels!r}."
-        )
-    for depth in depths:
-        check_parameter("Each entry of levels", depth, range(5))
-    return tuple(map(int, depths))
-
-
 def _padded_shape(shape: tuple[int, ...], levels: tuple[int, ...]) -> Pair:
     # The two finest levels are at full size, and each coarser one is at half the last.
     unit = max(
@@ -124,7 +113,7 @@ def _padded_shape(shape: tuple[int, ...], levels: tuple[int, ...]) -> Pair:
     return rows, columns
 
 
-@cached
+@cache_filters
 def _pyramid(shape: Pair, finest: bool) -> np.ndarray:
     """The low-pass and high-pass responses of one level, on the half spectrum."""
 
@@ -197,7 +186,7 @@ def _branches(depth: int) -> Iterator[_Branch]:
             yield _Branch(tuple(ladders), step if depth > 1 else (1, 1))
 
 
-@cached
+@cache_filters
 def _response(shape: Pair, branch: _Branch, synthesis: bool) -> np.ndarray:
     """A branch's real frequency response, on the half spectrum."""
     down, across = 2 * np.pi * fft.fftfreq(shape[0]), 2 * np.pi * fft.rfftfreq(shape[1])
