@@ -6,6 +6,7 @@ import numpy as np
 
 from bclab._util.parallel import parallel_map
 from bclab.data.cases import Case, Dataset
+from bclab.imaging.masks import numbers_of
 
 
 def content_digests(dataset: Dataset) -> list[str]:
@@ -25,4 +26,7 @@ def pixel_digest(case: Case) -> str:
     digest.update(image.data)
     if mask is not None:
         digest.update(np.packbits(np.ascontiguousarray(mask, bool)).data)
-    return digest.hexdigest()
+    if (numbers := numbers_of(mask)) is None:
+        return digest.hexdigest()
+    # Radiomics' label sees a mask's numbers. They come last, so that they don't change the order.
+    return digest.hexdigest()[:48] + sha256(numbers[mask].astype("<f8").data).hexdigest()[:16]

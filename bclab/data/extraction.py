@@ -1,6 +1,9 @@
 """Feature extraction: from cases to a table of features, through the cache."""
 
+import warnings
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -43,21 +46,32 @@ def extract(
     if failed := [f"{case.name}: {row}" for case, row in named if isinstance(row, InputError)]:
         raise InputError("\n  ".join([f"{len(failed)} cases gave no features:", *failed]))
     measured = [row for row in rows if not isinstance(row, InputError)]
-    values = np.array([values for _, values in measured])
+    warned = defaultdict(list)
+    for case, (*_, messages) in zip(dataset, measured, strict=True):
+        for message in messages:
+            warned[message].append(case.name)
+    for message, names in warned.items():
+        listed = ", ".join(names[:5]) + ", …" * (len(names) > 5)
+        warnings.warn(f"{len(names)} of {len(dataset)} cases ({listed}): {message}", stacklevel=2)
+    values = np.array([values for _, values, _ in measured])
     return pd.DataFrame(values, columns=measured[0][0].split("\n"))
 
 
 def _row(
     extractor: Extractor, region: Region, millimetres: bool, item: tuple[Case, str]
-) -> tuple[str, np.ndarray] | InputError:
-    """The features' names and values, or why there are none."""
+) -> tuple[str, np.ndarray, list[str]] | InputError:
+    """The features' names and values and the extractor's warnings, or why there are none."""
     case, digest = item
-    case = case.in_memory()
+    image, mask = case.image, case.mask
+    case = replace(case, read_image=lambda: image, read_mask=None if mask is None else lambda: mask)
     if pixel_digest(case) != digest:
         raise OSError(f"{case.name} changed during the run. Run it again.")
     try:
-        features = extractor.describe(sample(case, region, millimetres))
+        # Kept with the row, as a worker or the cache would swallow them.
+        with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+            features = extractor.describe(sample(case, region, millimetres))
     except InputError as error:
         return error
+    messages = sorted({str(warning.message) for warning in caught})
     # One string and one array are far smaller than a dictionary for each of 10,000 cases.
-    return "\n".join(features), np.array(list(features.values()), dtype=float)
+    return "\n".join(features), np.array(list(features.values()), dtype=float), messages

@@ -4,24 +4,30 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from bclab._util.errors import InputError
+from bclab.data import pictures
+from bclab.data.pictures import MAX_PIXELS
+from bclab.imaging.arrays import bounding_box
+from bclab.imaging.levels import to_grey
+from bclab.imaging.masks import binarise, border, check_drawing, numbers_of, with_numbers
 
-MAX_PIXELS = 150_000_000
 PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".pbm")
 DICOMS = (".dcm", ".dicom")
 FORMS = "PNG, JPEG, BMP, TIFF, PGM or DICOM"
+#: The version of the rules of cropping, windowing and scale. A stored study keeps its own.
+READING_RULES = 2
 
 
-def read_image(path: str | Path) -> np.ndarray:
+def read_image(path: str | Path, rules: int = READING_RULES) -> np.ndarray:
     """Read a PNG, JPEG, BMP, TIFF, PGM or DICOM file as upright grey levels.
 
     Colour becomes luma (ITU-R 601) and alpha is ignored. The type follows the pixels, not
-    the file: ``uint8`` where 8 bits hold them, else ``uint16``, else ``float64``.
+    the file: ``uint8`` where 8 bits hold them, else ``uint16``, else ``float64``. A DICOM
+    image is cut to its declared scan area, and its pixels are made square, unless `rules` is 1.
 
     Examples
     --------
@@ -33,18 +39,19 @@ def read_image(path: str | Path) -> np.ndarray:
     """
     path = Path(path)
     with reading(path):
-        picture = _decode(path)
-        if isinstance(picture, np.ndarray):
-            return picture
-        picture.info.pop("transparency", None)
-        return np.array(picture if picture.mode == "L" else picture.convert("L"))
+        if is_dicom(path):
+            from bclab.data import dicom
+
+            return dicom.read_pixels(path, rules)
+        return to_grey(pictures.decode(path).pixels)
 
 
 def read_mask(*paths: str | Path) -> np.ndarray:
     """Read mask files as one boolean image, true where any of them marks a lesion.
 
-    A mask is 0/1, 0/255, 1-bit, or one colour on black or on a transparent ground. Soft edges
-    are cut at half height. A picture with many grey levels, such as a cut-out, is refused.
+    A mask is 0/1, 0/255, 1-bit, or colours on a black, plain or transparent ground. Soft edges
+    are cut at half height. A cut-out of the image, an outline and an inverted mask are refused.
+    Numbered regions are joined, and keep their numbers for the ``label`` of `bclab.radiomics`.
 
     Examples
     --------
@@ -58,7 +65,10 @@ def read_mask(*paths: str | Path) -> np.ndarray:
     for path in paths[1:]:
         mask = _one_mask(Path(path))
         require_same_size(path, mask.shape, paths[0], union.shape)
-        union |= mask
+        numbers = None
+        if numbers_of(union) is not None or numbers_of(mask) is not None:
+            numbers = np.where(mask, _label_map(mask), _label_map(union))
+        union = with_numbers(union | mask, numbers)
     return union
 
 
@@ -104,153 +114,23 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: cannot be read ({' '.join(str(error).split())}).") from error
 
 
-def require_one_frame(width: int, height: int, frames: int) -> None:
-    """Refuse from the header alone what is too large, or is not one 2-D image."""
-    if width * height > MAX_PIXELS:
-        raise InputError(f"{width}×{height} is over the limit of {MAX_PIXELS // 10**6} megapixels.")
-    if frames > 1:
-        raise InputError(f"a cine loop or volume of {frames} frames. Export the one to be scored.")
-
-
-def narrowest(pixels: np.ndarray) -> np.ndarray:
-    """Choose the type by the values, so that the container leaves no trace."""
-    low, high = float(pixels.min()), float(pixels.max())
-    if not np.isfinite(high - low):
-        raise InputError("the image holds NaN or infinite values.")
-    if low < 0 or high > 65535:
-        return pixels.astype(np.float64, copy=False)
-    if pixels.dtype.kind == "f":
-        whole = nearly_whole(pixels * 255 if high <= 1 else pixels, 1e-4)
-        return pixels.astype(np.float64, copy=False) if whole is None else narrowest(whole)
-    if high <= 255:
-        return pixels.astype(np.uint8)
-    pixels = pixels.astype(np.uint16)
-    for factor in (257, 256):  # the two ways in which programs widen 8 bits to 16
-        if high % factor == 0 and not (pixels % factor).any():
-            return (pixels // factor).astype(np.uint8)
-    return pixels
-
-
-def nearly_whole(values: np.ndarray, tolerance: float) -> np.ndarray | None:
-    """Values from 0 to 65535 as integers, or None if rounding would lose something."""
-    whole = np.rint(values).astype(np.uint16)
-    exact = all(np.abs(a - b).max() <= tolerance for a, b in zip(values, whole, strict=True))
-    return whole if exact else None
-
-
-@contextmanager
-def _open(path: Path) -> Iterator[Any]:
-    # Given a name, Pillow maps a raw TIFF into memory, which scrambles one that must be turned.
-    with path.open("rb") as file:
-        yield Image.open(file, formats=("PNG", "JPEG", "BMP", "TIFF", "PPM"))
-
-
-def _upright(picture: Image.Image) -> Image.Image:
-    ImageOps.exif_transpose(picture, in_place=True)
-    return picture
-
-
-def _decode(path: Path) -> Image.Image | np.ndarray:
-    """An 8-bit picture in its own mode, or an array of deeper grey levels."""
-    if is_dicom(path):
-        from bclab.data import dicom
-
-        return dicom.read_pixels(path)
-    with _open(path) as picture:
-        # A camera's JPEG (MPO) carries its preview as a second frame.
-        frames = 1 if picture.format == "MPO" else getattr(picture, "n_frames", 1)
-        require_one_frame(picture.width, picture.height, frames)
-        tile = picture.tile[0]
-        layout = tile.args if isinstance(tile.args, str) else tile.args[0]
-        picture = _upright(picture)
-        if picture.mode in ("RGB", "RGBA") and layout[-4:-1] == ";16":
-            return narrowest(_deep_colour(path, picture, layout))
-        if picture.mode[0] not in "IF":
-            return picture
-        if tile.codec_name.startswith("ppm"):  # Pillow stretches a 12-bit PGM to 16 bits
-            return narrowest(np.rint(np.asarray(picture) * (tile.args[-1] / 65535)))
-        if picture.mode.startswith("I;16") and getattr(picture, "tag_v2", {}).get(262) == 0:
-            return narrowest(~np.asarray(picture))  # Pillow turns white-is-zero TIFF at 8 bits only
-        return narrowest(np.asarray(picture))
-
-
-def _deep_colour(path: Path, high: Image.Image, layout: str) -> np.ndarray:
-    """Pillow keeps each 16-bit channel's high byte; the other byte order gives the low one."""
-    grey = layout.startswith("LA")
-    swapped = "RGBA" if grey else layout[:-1] + ("L" if layout.endswith("B") else "B")
-    with _open(path) as picture:
-        picture.tile = [
-            tile._replace(args=swapped if isinstance(tile.args, str) else (swapped, *tile.args[1:]))
-            for tile in picture.tile
-        ]
-        low = np.asarray(_upright(picture))[..., [1, 1, 1] if grey else [0, 1, 2]]
-    return luma(np.asarray(high)[..., :3].astype(np.uint16) << 8 | low)
-
-
-def luma(colour: np.ndarray) -> np.ndarray:
-    """Pillow's ``convert("L")``, for channels of up to 16 bits."""
-    colour = narrowest(colour)
-    red, green, blue = (colour[..., n].astype(np.uint32) for n in range(3))
-    return (red * 19595 + green * 38470 + blue * 7471 + 0x8000) >> 16
-
-
 def _one_mask(path: Path) -> np.ndarray:
     with reading(path):
-        picture = _decode(path)
-        return _marked(picture if isinstance(picture, np.ndarray) else _ink(picture))
+        if is_dicom(path):
+            from bclab.data import dicom
 
-
-def _ink(picture: Image.Image) -> np.ndarray:
-    """How strongly each pixel is painted, whatever the colour."""
-    if picture.mode in ("1", "L") and not picture.has_transparency_data:
-        return np.array(picture)
-    red, green, blue, alpha = (np.asarray(band) for band in picture.convert("RGBA").split())
-    ink = np.maximum(np.maximum(red, green), blue)
-    if alpha.min() < alpha.max():
-        shown = (ink.astype(np.uint16) * alpha + 254) // 255
-        return shown if shown.any() else alpha  # black paint on a transparent ground
-    if ink.min() and len(picture.getcolors(2) or ()) == 2:
-        # With no black, the ground is the colour that fills most of the border.
-        packed = red.astype(np.uint32) << 16 | green.astype(np.uint32) << 8 | blue
-        return packed != np.sort(_border(packed))[sum(packed.shape)]
-    return ink
-
-
-def _border(pixels: np.ndarray) -> np.ndarray:
-    return np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
-
-
-def _marked(ink: np.ndarray) -> np.ndarray:
-    marked = _painted(ink)
-    if _border(marked).all() and not marked.all():
-        raise InputError(
-            "the mask marks the whole border of the image, so it looks inverted. "
-            "Paint the lesion in one colour on black."
-        )
-    return marked
-
-
-def _painted(ink: np.ndarray) -> np.ndarray:
-    if ink.dtype == bool:
-        return ink.view(np.uint8) != 0  # Pillow stores true as 255
-    marked, top = ink > 0, ink.max()
-    painted = ink[marked]
-    if (painted == top).all():
+            pixels, indices, white_is_zero = dicom.decode(path)
+        else:
+            pixels, indices, white_is_zero = pictures.decode(path)
+        if white_is_zero and pixels.ndim == 2 and np.median(border(pixels)) == pixels.max():
+            # Programs set this polarity unasked, or copy it from the image, so it says nothing.
+            pixels = pixels != pixels.max() if pixels.dtype == bool else pixels.max() - pixels
+        marked = binarise(pixels, indices)
+        if marked.any():
+            top, left, bottom, right = bounding_box(marked)
+            check_drawing(marked, marked[top:bottom, left:right])
         return marked
-    from scipy.ndimage import binary_erosion
 
-    # Several lesions may each have a level. Those are flat, where a cut-out changes all the time.
-    levels, counts = np.unique(painted, return_counts=True)
-    steps = np.count_nonzero((ink[:, 1:] != ink[:, :-1]) & marked[:, 1:] & marked[:, :-1])
-    if len(levels) <= 8 and steps < painted.size / 10 and counts.min() > 8:
-        return marked
-    # Antialiasing and JPEG leave a thin, uneven rim around a flat inside.
-    marked = ink > top / 2
-    inside = ink[binary_erosion(marked, iterations=2)]
-    flat = inside.size and np.mean(inside >= top * (0.94 if top == 255 else 0.99)) >= 0.9
-    if not flat or (ink[~marked] > top / 8).sum() > marked.sum() / 2:
-        raise InputError(
-            f"not a mask: it has {len(levels) + 1} grey levels, like a cut-out of the image. "
-            "Paint the lesion in one colour on black."
-        )
-    return marked
+
+def _label_map(mask: np.ndarray) -> np.ndarray:
+    return mask if (numbers := numbers_of(mask)) is None else numbers

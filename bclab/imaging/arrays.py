@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from bclab._util.errors import InputError
+from bclab.imaging.masks import binarise, check_drawing, numbers_of, select
 
 Box = tuple[int, int, int, int]  # top, left, bottom, right; the last two are exclusive
 
@@ -22,14 +23,22 @@ def as_image(image: ArrayLike) -> np.ndarray:
     return array
 
 
-def as_mask(mask: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
-    """Check that a mask fits its image and marks something. Non-zero pixels are inside."""
-    array = np.asarray(mask, dtype=bool)
-    if array.shape != shape:
-        raise InputError(f"The mask has shape {array.shape}, but its image has {shape}.")
-    if not array.any():
-        raise InputError("The mask is empty.")
-    return array
+def as_mask(mask: ArrayLike, shape: tuple[int, ...], label: int | None = None) -> np.ndarray:
+    """Binarise a mask as a mask file is, and check that it fits its image and marks something.
+
+    A `label` picks the pixels of that value, and vouches for what they are.
+    """
+    array = np.asanyarray(mask) if numbers_of(mask) is not None else np.asarray(mask)
+    if array.shape != shape or array.dtype.kind not in "buif":
+        raise InputError(
+            f"The mask must hold numbers in the image's shape {shape}, "
+            f"not {array.dtype} of shape {array.shape}."
+        )
+    marked = binarise(array) if label is None else select(array, label)
+    top, left, bottom, right = bounding_box(marked)
+    if label is None:
+        check_drawing(marked, marked[top:bottom, left:right])
+    return np.asarray(marked)
 
 
 def grey_levels(image: ArrayLike) -> np.ndarray:
@@ -60,6 +69,6 @@ def window(mask: np.ndarray | None, margin: float = 0) -> tuple[slice, slice]:
     """Index a mask's box, grown on each side by a fraction of its size; with no mask, all."""
     if mask is None:
         return slice(None), slice(None)
-    top, left, bottom, right = bounding_box(mask)
+    top, left, bottom, right = bounding_box(as_mask(mask, np.shape(mask)))
     down, across = round(margin * (bottom - top)), round(margin * (right - left))
     return slice(max(top - down, 0), bottom + down), slice(max(left - across, 0), right + across)

@@ -1,27 +1,28 @@
 """Measure a lesion: each image type, each of its bands, each class of features."""
 
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bclab._util.checks import POSITIVE, OrNone, check_parameter
 from bclab._util.errors import InputError
 from bclab.features.extractor import Extractor, Sample
 from bclab.features.radiomics import bands, sizes
 from bclab.features.radiomics.cooccurrence import cooccurrence
 from bclab.features.radiomics.first_order import first_order
 from bclab.features.radiomics.lattice import Lattice
-from bclab.features.radiomics.region import prepare
+from bclab.features.radiomics.region import RegionOfInterest, grey_range, prepare, scaling_of
 from bclab.features.radiomics.settings import (
     CLASSES,
     MOST_BINS,
-    POSITIVE,
     Params,
+    Plan,
     Settings,
-    check,
     make_plan,
     read_params,
 )
@@ -39,11 +40,15 @@ def radiomics(
     image : 2-D array
         Grey levels of any type. All arithmetic is in float64.
     mask : 2-D array
-        The lesion, in the image's shape: boolean, 0 and 1, 0 and 255, or labelled.
+        The lesion, in the image's shape: boolean, one level on 0, or numbered regions. It is
+        checked as a mask file is, so a cut-out, an outline and an inverted mask are refused. The
+        setting ``label`` picks the pixels of one value instead, also in a mask read from a file.
+        Without it, an array gives its region 1, as in PyRadiomics, and a file all its regions.
     params : dict or path, optional
         PyRadiomics' parameters, or their YAML file; what they leave out takes its default.
         With none, `PAPER`. Choose ``binWidth`` so that a lesion spans 30 to 130 bins; the limit
-        is 4,096. Anything unsupported is refused by name.
+        is 4,096. A width greater than the whole image's range is refused, and one greater than the
+        lesion's gives a warning. Anything unsupported is refused by name.
     pixel_mm : float, optional
         The side of a pixel in millimetres. Without it, lengths are in pixels.
 
@@ -76,9 +81,19 @@ def radiomics(
     (185, 150.0)
     """
     plan = make_plan(params)
-    if pixel_mm is not None:
-        check("pixel_mm", pixel_mm, POSITIVE)
+    check_parameter("pixel_mm", pixel_mm, OrNone(POSITIVE))
     region, outlined = prepare(image, mask, float(pixel_mm or 1), plan.settings)
+    _check_bins(np.asarray(image), region, plan)
+    return _features(region, outlined, plan)
+
+
+def measure(image: ArrayLike, mask: ArrayLike, params: Params) -> dict[str, float]:
+    """`radiomics` for a method that sets its own bins, and to which a flat lesion is a finding."""
+    plan = make_plan(params)
+    return _features(*prepare(image, mask, 1.0, plan.settings), plan)
+
+
+def _features(region: RegionOfInterest, outlined: np.ndarray, plan: Plan) -> dict[str, float]:
     wanted, features = dict(plan.features), {}
     if names := wanted.pop("shape2D", None):
         row = shape(outlined, region.spacing)
@@ -109,6 +124,9 @@ class RadiomicsFeatures(Extractor):
     array(['original_glcm_Imc2'], dtype=object)
     """
 
+    name: ClassVar[str] = "radiomics"
+    version: ClassVar[int] = 1
+
     def __init__(self, params: Params = None) -> None:
         self.params = params
 
@@ -134,7 +152,30 @@ class RadiomicsFeatures(Extractor):
             },
             "featureClass": {family: list(names) for family, names in plan.features.items()},
         }
-        return np.array(list(radiomics(np.eye(4), np.ones((4, 4)), params)), dtype=object)
+        return np.array(list(measure(np.eye(4), np.ones((4, 4)), params)), dtype=object)
+
+
+def _check_bins(image: np.ndarray, region: RegionOfInterest, plan: Plan) -> None:
+    """Bins wider than the lesion's range make every texture feature a constant."""
+    widths = [own["binWidth"] for own in plan.image_types.values() if not own["binCount"]]
+    if not widths or not any(
+        family not in ("shape2D", "firstorder") or {"Entropy", "Uniformity"} & set(names)
+        for family, names in plan.features.items()
+    ):
+        return
+
+    width, lesion = max(widths), region.image[region.window][region.mask]
+    if grey_range(lesion, region.scaling) >= width:
+        return
+    advice = "Narrow binWidth, or set binCount, or normalize with a normalizeScale such as 100."
+    # One flat lesion, such as a cyst, must not stop a study. A flat image has the wrong units.
+    if 0 < (whole := grey_range(image, scaling_of(image, plan.settings))) < width:
+        raise InputError(
+            f"binWidth {width:g} is wider than the image's whole grey range of {whole:.3g}, "
+            f"so every texture feature would be a constant. {advice}"
+        )
+    message = f"The lesion's grey range is under one bin of {width:g}, so it shows no texture."
+    warnings.warn(f"{message} {advice}", stacklevel=3)
 
 
 def _measure(

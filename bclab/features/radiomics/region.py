@@ -10,10 +10,11 @@ from scipy import ndimage
 
 from bclab._util.errors import InputError
 from bclab.features.radiomics.settings import SPLINE_ORDERS, Settings
-from bclab.imaging.arrays import Box, as_image, bounding_box
+from bclab.imaging.arrays import Box, as_image, as_mask, bounding_box
 
 _BLOCK = 1 << 15  # pixels converted at a time, so that they stay in cache
 _MOST_RESAMPLED = 25_000_000
+Scaling = tuple[float, float, float, float] | None  # mean, 1/σ, clip, scale
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class RegionOfInterest:
     box: Box
     mask: np.ndarray  # within the box
     spacing: tuple[float, float]  # millimetres between rows, and between columns
-    scaling: tuple[float, float, float, float] | None  # mean, 1/σ, clip, scale
+    scaling: Scaling
 
     def grey(self, pixels: np.ndarray) -> np.ndarray:
         values = pixels.astype(np.float64, order="C")
@@ -44,10 +45,7 @@ def prepare(
     """Give the region whose grey levels are measured, and the mask whose shape is."""
     image = as_image(image)
     whole = _labelled(mask, image.shape, settings["label"])
-    scaling = None
-    if settings["normalize"]:
-        clip, scale = settings["removeOutliers"] or math.inf, settings["normalizeScale"]
-        scaling = (*_standardisation(image), float(clip), float(scale))
+    scaling = scaling_of(image, settings)
     region = RegionOfInterest(image, *_boxed(whole, settings), (pixel_mm, pixel_mm), scaling)
     if settings["resampledPixelSpacing"]:
         region = _resampled(region, whole, settings)
@@ -69,27 +67,28 @@ def prepare(
     return replace(region, box=box, mask=kept), region.mask[top:bottom, left:right]
 
 
-def _labelled(mask: ArrayLike, shape: tuple[int, ...], label: int) -> np.ndarray:
-    mask = np.asarray(mask)
-    if mask.shape != shape or mask.dtype.kind not in "buif":
-        raise InputError(
-            f"The mask must hold numbers in the image's shape {shape}, "
-            f"not {mask.dtype} of shape {mask.shape}."
-        )
-    if mask.dtype == bool and label == 1:
-        return mask
-    if label == 1 and mask.max() == 255:
-        chosen = mask == 255
-        if np.count_nonzero(chosen) != np.count_nonzero(mask):
-            raise InputError(
-                "The mask has greys between 0 and 255, as after resizing or JPEG. Threshold it."
-            )
-        return chosen
-    chosen = mask == label
-    if not chosen.any() and mask.any():
-        found = ", ".join(f"{value:g}" for value in np.unique(mask)[:10])
-        raise InputError(f"label {label} is not in the mask, whose values include {found}.")
-    return chosen
+def scaling_of(image: np.ndarray, settings: Settings) -> Scaling:
+    if not settings["normalize"]:
+        return None
+    clip, scale = settings["removeOutliers"] or math.inf, settings["normalizeScale"]
+    return *_standardisation(image), float(clip), float(scale)
+
+
+def grey_range(pixels: np.ndarray, scaling: Scaling) -> float:
+    """From the darkest to the brightest, once normalised."""
+    ends = np.array([pixels.min(), pixels.max()], np.float64)
+    if scaling:
+        _normalise(ends, *scaling)
+    return float(ends[1] - ends[0])
+
+
+def _labelled(mask: ArrayLike, shape: tuple[int, ...], label: int | None) -> np.ndarray:
+    array = np.asarray(mask)
+    if label is not None or array.dtype == bool:
+        return as_mask(mask, shape, label)
+    whole = as_mask(array, shape)
+    # In an array of numbered regions, PyRadiomics' default is the first.
+    return first if (first := whole & (array == 1)).any() and array.max() > 1 else whole
 
 
 def _boxed(mask: np.ndarray, settings: Settings) -> tuple[Box, np.ndarray]:

@@ -1,23 +1,29 @@
 """PyRadiomics' parameter dict: its defaults, the paper's values, and what we accept."""
 
-import math
-from collections.abc import Callable, Mapping
-from numbers import Integral, Real
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
 
-from bclab._util.checks import check_parameter
+from bclab._util.checks import (
+    BOOLEAN,
+    NON_NEGATIVE,
+    POSITIVE,
+    Constraint,
+    Interval,
+    ListOf,
+    check_parameter,
+)
 from bclab._util.errors import InputError
 from bclab.features.radiomics import cooccurrence, first_order, shape, sizes, tones
 
 Params = Mapping[str, Any] | str | PathLike[str] | None
 Settings = dict[str, Any]
-Rule = tuple[Callable[[Any], bool], str]
 
 #: Section 4.2 of Michael et al. (2022), with the classes that give its 185 features.
+#: Its ``label: 1`` is PyRadiomics' default, and is left out so that masks are checked.
 PAPER: dict[str, Any] = {
     "setting": {
         "minimumROIDimensions": 2,
@@ -33,7 +39,6 @@ PAPER: dict[str, Any] = {
         "force2D": True,
         "force2Ddimension": 0,
         "resegmentRange": None,
-        "label": 1,
         "additionalInfo": True,
         "binWidth": 25,
         "symmetricalGLCM": True,
@@ -62,64 +67,30 @@ _LISTED = {
 }
 SPLINE_ORDERS = {"sitkNearestNeighbor": 0, "sitkLinear": 1, "sitkBSpline": 3}
 MOST_BINS = 4096
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
-
-
-def _whole(low: int, high: float = math.inf) -> Rule:
-    return (
-        lambda value: (
-            _is_number(value) and isinstance(value, Integral) and low <= int(value) <= high
-        ),
-        f"a whole number from {low} " + ("up" if high == math.inf else f"to {high}"),
-    )
-
-
-def _one_of(*names: str) -> Rule:
-    return lambda value: isinstance(value, str) and value in names, f"one of {', '.join(names)}"
-
-
-def _list(rule: Rule, shortest: int, longest: int) -> Rule:
-    length = shortest if shortest == longest else f"{shortest} to {longest}"
-    return (
-        lambda value: (
-            isinstance(value, list | tuple)
-            and shortest <= len(value) <= longest
-            and all(map(rule[0], value))
-        ),
-        f"a list of {length} values, each {rule[1]}",
-    )
-
-
-_FLAG: Rule = (lambda value: isinstance(value, bool), "true or false")
-POSITIVE: Rule = (lambda value: _is_number(value) and value > 0, "a number above 0")
-_SPACING: Rule = (lambda value: _is_number(value) and value >= 0, "a number from 0 up")
-
-# Name: PyRadiomics' default, and the rule. An image type may have its own values of these.
-_TEXTURE: dict[str, tuple[Any, Rule]] = {
+_MOST = 2**31
+# Name: PyRadiomics' default, and the constraint. An image type may have its own values of these.
+_TEXTURE: dict[str, tuple[Any, Constraint]] = {
     "binWidth": (25, POSITIVE),
-    "binCount": (None, _whole(1, MOST_BINS)),
-    "distances": ([1], _list(_whole(1, 64), 1, 16)),
-    "force2D": (False, _FLAG),
-    "force2Ddimension": (0, _whole(0, 1)),
-    "symmetricalGLCM": (True, _FLAG),
-    "weightingNorm": (None, _one_of("euclidean", "manhattan", "infinity", "no_weighting")),
+    "binCount": (None, range(1, MOST_BINS + 1)),
+    "distances": ([1], ListOf(range(1, 65), 1, 16)),
+    "force2D": (False, BOOLEAN),
+    "force2Ddimension": (0, range(2)),
+    "symmetricalGLCM": (True, BOOLEAN),
+    "weightingNorm": (None, ("euclidean", "manhattan", "infinity", "no_weighting")),
 }
-_ALL: dict[str, tuple[Any, Rule]] = _TEXTURE | {
-    "minimumROIDimensions": (2, _whole(1, 2)),
-    "minimumROISize": (None, _whole(1)),
-    "normalize": (False, _FLAG),
+_ALL: dict[str, tuple[Any, Constraint]] = _TEXTURE | {
+    "minimumROIDimensions": (2, range(1, 3)),
+    "minimumROISize": (None, range(1, _MOST)),
+    "normalize": (False, BOOLEAN),
     "normalizeScale": (1, POSITIVE),
     "removeOutliers": (None, POSITIVE),
-    "resampledPixelSpacing": (None, _list(_SPACING, 2, 2)),
-    "interpolator": ("sitkBSpline", _one_of(*SPLINE_ORDERS)),
-    "preCrop": (False, _FLAG),
-    "padDistance": (5, _whole(0)),
-    "resegmentRange": (None, _list((_is_number, "a number"), 1, 2)),
-    "label": (1, _whole(1)),
-    "additionalInfo": (True, _FLAG),
+    "resampledPixelSpacing": (None, ListOf(NON_NEGATIVE, 2, 2)),
+    "interpolator": ("sitkBSpline", tuple(SPLINE_ORDERS)),
+    "preCrop": (False, BOOLEAN),
+    "padDistance": (5, range(_MOST)),
+    "resegmentRange": (None, ListOf(Interval(), 1, 2)),
+    "label": (None, range(1, _MOST)),  # 1 in PyRadiomics; given, it vouches for the mask
+    "additionalInfo": (True, BOOLEAN),
 }
 _DEFAULTS = {name: default for name, (default, _) in _ALL.items()}
 
@@ -133,7 +104,18 @@ class Plan(NamedTuple):
 
 
 def read_params(path: str | PathLike[str]) -> dict[str, Any]:
-    """Read and check a PyRadiomics parameter file, in YAML or JSON."""
+    """Read and check a PyRadiomics parameter file, in YAML or JSON.
+
+    Parameters
+    ----------
+    path : str or path
+        The file, with any of the sections ``setting``, ``imageType`` and ``featureClass``.
+
+    Returns
+    -------
+    dict
+        Its contents, to change or to pass to `radiomics`.
+    """
     try:
         params = yaml.safe_load(Path(path).read_bytes())
         _plan(params)
@@ -146,11 +128,6 @@ def make_plan(params: Params) -> Plan:
     if params is None:
         return _PAPER_PLAN
     return _plan(read_params(params) if isinstance(params, str | PathLike) else params)
-
-
-def check(name: str, value: Any, rule: Rule) -> None:
-    if not rule[0](value):
-        raise InputError(f"{name} must be {rule[1]}, not {value!r}.")
 
 
 def _plan(params: Any) -> Plan:
@@ -181,15 +158,15 @@ def _section(where: str, given: Any, known: Mapping[str, Any]) -> Mapping[str, A
     return given
 
 
-def _settings(where: str, given: Any, known: dict[str, tuple[Any, Rule]]) -> Settings:
+def _settings(where: str, given: Any, known: dict[str, tuple[Any, Constraint]]) -> Settings:
     settings = dict(_section(where, given, known))
     for name, value in settings.items():
-        default, rule = known[name]
+        default, allowed = known[name]
         # The paper prints None, which YAML reads as text.
         if default is None and isinstance(value, str | None) and value in (None, "None"):
             settings[name] = None
         else:
-            check(name, value, rule)
+            check_parameter(name, value, allowed)
     distances = settings.get("distances", ())
     if len(set(distances)) < len(distances):
         raise InputError(f"distances must all differ, not {distances!r}.")
