@@ -13,8 +13,8 @@ import pandas as pd
 
 from bclab._util.checks import check_parameter
 from bclab._util.errors import InputError
-from bclab.data.classes import MALIGNANT, gravity
-from bclab.data.columns import identity
+from bclab.data.classes import MALIGNANT, gravity, harmless
+from bclab.data.columns import class_name
 from bclab.imaging.arrays import Box, bounding_box
 
 Region = Literal["mask", "box", "none"]
@@ -31,6 +31,8 @@ class Case:
 
     Cases that share a `group` (a patient, or duplicates) are never split. `read_mask` is set
     only where the mask marks something. `facts` are shown to people and never to a model.
+    `split` is "train", "validation" or "test", where the source says so. `ids` holds the keys
+    other than `patient` that made the group, each under its kind, such as "case".
     """
 
     name: str
@@ -43,6 +45,8 @@ class Case:
     patient: str | None = None
     files: tuple[Path, ...] = ()
     facts: Mapping[str, Any] = field(default_factory=dict)
+    split: str | None = None
+    ids: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def image(self) -> np.ndarray:
@@ -83,6 +87,14 @@ class LeftOut(NamedTuple):
     case: Case | None = None
 
 
+class Search(NamedTuple):
+    """A finished search for duplicates. It holds for any cases whose `stamps` are unchanged."""
+
+    stamps: Mapping[str, object]
+    prints: np.ndarray  # in the stamps' order
+    pairs: list[tuple[str, str]]
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Dataset:
     """Cases, those left out, and for a table of features its rows, in the cases' order."""
@@ -96,6 +108,9 @@ class Dataset:
     positive: str | None = None  # the gravest class, where the user has named it
     reading: tuple[str, ...] = ()  # what each column, sheet, folder and kind of file was used as
     cautions: tuple[str, ...] = ()  # what reading found that may make a score mislead
+    spare: pd.DataFrame | None = None  # a table's other numbers, by case name, for a stored model
+    counters: Mapping[str, int] = field(default_factory=dict)  # ids that count rows, and from what
+    search: Search | None = None
 
     def __len__(self) -> int:
         return len(self.cases)
@@ -126,8 +141,8 @@ class Dataset:
         """Name the gravest class: the one that is sought, and that a patient with two takes."""
         if positive is None:
             return self
-        check_parameter("positive", label := identity(str(positive)), self.classes)
-        if label in ("normal", "benign") and label != self.classes[-1]:
+        check_parameter("positive", label := class_name(str(positive)), self.classes)
+        if harmless(label) and gravity(label) < max(map(gravity, self.classes)):
             raise InputError(f"positive names the graver class, and {label} is never that.")
         return replace(self, positive=label)
 
@@ -161,7 +176,8 @@ class Dataset:
 
         A class whose name holds a comma is written in double quotes.
         """
-        wanted = TASKS.get(task) or list(map(identity, *csv.reader([task], skipinitialspace=True)))
+        listed = csv.reader([task], skipinitialspace=True)
+        wanted = TASKS.get(task) or list(map(class_name, *listed))
         if not set(wanted) <= set(self.classes):
             tasks = [name for name, classes in TASKS.items() if set(classes) <= set(self.classes)]
             raise InputError(

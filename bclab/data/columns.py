@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pandas as pd
 _ID = r" ?(id|no|nr|num|number|code|code number|name|identifier|ref|key)"
 _FILE = r"( ?(file ?name|file ?path|file|path|name))?"
 _ROLES = {
+    "diagnostics": r"(diagnostics|general info) .*",  # PyRadiomics' record of its own run
     "image": rf"(images?|img){_FILE}|file ?name|file ?path|file|path",
     "mask": rf"masks?( (tumou?r|other))? ?\d*{_FILE}",
     "label": r"labels?|class|classification|diagnosis|pathology|target|outcome",
@@ -18,7 +20,9 @@ _ROLES = {
     "pixel_mm": r"pixel ?(size |spacing )?mm",
     "id": rf"id({_ID})?|uu?id|name|(case|sample|lesion|record|accession|exam)({_ID})?|image{_ID}",
     # PyRadiomics' glcm_Id is the inverse difference, a feature.
-    "other id": r"(?!.*glcm).* u?id|id .*|index|idx|row|no|nr|number|code|unnamed \d+|fold",
+    "other id": r"(?!.*glcm).* u?id|id .*|no|nr|number|code",
+    "index": r"index|idx|row|unnamed \d+( \d+)?",
+    "fold": r"((k|cv) ?)?fold|split",
 }
 _PATTERNS = {name: re.compile(pattern) for name, pattern in _ROLES.items()}
 _SPELLINGS = {
@@ -28,6 +32,12 @@ _SPELLINGS = {
     "malign": "malignant",
     "n": "normal",
 }
+_SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validate", "validation", "dev"), "validation"),
+    **dict.fromkeys(("test", "testing", "holdout"), "test"),
+}
+_NOBODY = {"unknown", "anonymous", "anonymized", "anonymised", "none", "missing", "not available"}
 BLANK = {"", "?", "-", "na", "n/a", "#n/a", "nan", "null"}
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _NO_NUMBER = BLANK | {"none", ".", "missing", "unknown", "not available"}
@@ -41,22 +51,58 @@ def words(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).casefold()))
 
 
+def header_words(header: str) -> list[str]:
+    """The words of a name, with camelCase taken apart."""
+    return words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header)).split()
+
+
+def squeezed(name: str) -> str:
+    """A name without its letter case, spacing and punctuation, unless that is all of it."""
+    return words(name).replace(" ", "") or name
+
+
+@lru_cache(maxsize=2**15)
 def role(header: str) -> str | None:
-    """What a column is for, or None for a feature or a note."""
-    spellings = words(header), words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header))
+    """What a header says that its column is for, or None for a feature or a note."""
+    spellings = words(header), " ".join(header_words(header))
     return next((r for r, p in _PATTERNS.items() if any(map(p.fullmatch, spellings))), None)
 
 
+def split_of(name: str) -> str | None:
+    """The split that a cell or a folder's name stands for.
+
+    >>> split_of("Training set"), split_of("val"), split_of("test tube")
+    ('train', 'validation', None)
+    """
+    return _SPLITS.get(re.sub(r"(data)?(set)?$", "", squeezed(name)))
+
+
 def identity(cell: str) -> str:
-    """An id or label in the form that compares equal however it was typed; "" if missing."""
+    """An id or label without its letter case and spacing; "" if missing."""
     text = " ".join(unicodedata.normalize("NFKC", cell).casefold().split())
     return "" if text in BLANK else re.sub(r"^(\d+)[.,]0+$", r"\1", text)
 
 
-def one_spelling(cells: Iterable[str]) -> list[str]:
+def id_key(cell: str) -> str:
+    """An id as it compares equal however it was typed, padded or converted; "" if missing.
+
+    >>> id_key("00110"), id_key("110.0"), id_key("P_007"), id_key("p7"), id_key("Unknown")
+    ('110', '110', 'p 7', 'p 7', '')
+    """
+    text = "" if (text := identity(cell)) in _NOBODY else text
+    runs = re.findall(r"\d+|[^\d\s_.,:/#'’–-]+", text)
+    return " ".join(run.lstrip("0") or "0" for run in runs)
+
+
+def one_spelling(cells: Iterable[str], key: Callable[[str], str] = id_key) -> list[str]:
     """Spell each id as it was first spelt."""
     first = {"": ""}
-    return [first.setdefault(identity(c), re.sub(r"^(\d+)[.,]0+$", r"\1", c)) for c in cells]
+    return [first.setdefault(key(c), re.sub(r"^(\d+)[.,]0+$", r"\1", c)) for c in cells]
+
+
+def class_name(cell: str) -> str:
+    """A label's `identity`, but that a dash, which elsewhere is a blank, is a minus sign."""
+    return "-" if cell.strip() in ("-", "−", "–") else identity(cell)
 
 
 def linked(columns: list[list[str]]) -> np.ndarray:
@@ -69,6 +115,8 @@ def linked(columns: list[list[str]]) -> np.ndarray:
         first: dict[str, int] = {}
         links += [(row, first.setdefault(key, row)) for row, key in enumerate(keys) if key]
     size = len(columns[0])
+    if not links:
+        return np.arange(size)
     graph = coo_array((np.ones(len(links)), tuple(np.transpose(links))), (size, size))
     component = connected_components(graph, directed=False)[1]
     return np.unique(component, return_index=True)[1][component]
@@ -79,9 +127,16 @@ def as_labels(cells: Iterable[str]) -> list[str]:
 
     >>> as_labels([" B", "m", "Benign"]), as_labels(["A", "B"])
     (['benign', 'malignant', 'benign'], ['a', 'b'])
+    >>> as_labels(["+", "-"]), as_labels(["B", "-"])
+    (['+', '-'], ['benign', ''])
     """
-    labels = [identity(cell).rstrip(".") for cell in cells]
-    full = {label: _SPELLINGS.get(words(label), label) for label in set(labels) - {""}}
+    labels = [class_name(cell).rstrip(".") for cell in cells]
+    if not any(label.startswith("+") for label in labels):
+        labels = ["" if label == "-" else label for label in labels]
+    full = {
+        label: label if label[-1] in "+-" else _SPELLINGS.get(words(label), label)
+        for label in set(labels) - {""}
+    }
     known = set(full.values()) <= set(_SPELLINGS.values())
     if not known or ("n" in full and len(set(full.values())) < 3):  # N may be "negative"
         full = {label: meaning for label, meaning in full.items() if len(label) > 1}

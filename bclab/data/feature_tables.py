@@ -3,40 +3,110 @@
 import logging
 import re
 from collections import Counter
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from bclab._util.errors import InputError
+from bclab.data import annotations, screening
 from bclab.data.cases import Case, Dataset
 from bclab.data.check import refuse
-from bclab.data.columns import as_numbers, linked, one_spelling, role
-from bclab.data.tables import Table
+from bclab.data.columns import as_numbers, identity, linked, one_spelling, squeezed
+from bclab.data.ids import ask_if_patient, hidden_ids, id_columns, is_date, one_per_group, with_ids
+from bclab.data.options import flag, listed
+from bclab.data.roles import Columns
 
 _MEASURED = re.compile(r"(?!\d+[-/.]\w+[-/.]\d)[<>~≈($€£ −+-]*\.?\d")  # "12 mm", but no date
+_BIRADS = {"4a": "4.25", "4b": "4.5", "4c": "4.75"}
+ROW_NUMBER, RECODED = "a row number or id", "the label again"
 
 
-def load_features(table: Table, labels: list[str]) -> Dataset:
+def load_features(columns: Columns, labels: list[str], splits: list[str | None]) -> Dataset:
     """A case for each row. Rows that share a group, a patient, an id or all values are a group."""
-    values = _features(table)
-    ids = [
-        one_spelling(table.cells[name])
-        for kind in ("group", "patient", "image", "id")
-        for name in table.named(kind)
+    table, account = columns.table, columns.account
+    patients = one_spelling(columns.cells("patient"))
+    ids = id_columns(columns, patients, labels)
+    account.add("Patient", *columns.named("patient")[:1])
+    account.add("Ids, which keep rows together", *columns.named("image"), *ids)
+    columns.unused("PyRadiomics' diagnostics", *columns.named("diagnostics"))
+    columns.unused("as this is a table of features", *columns.named("mask", "pixel_mm"))
+    answers, beside = annotations.written_answers(columns)
+    columns.unused("written by bclab", *beside)
+    values, text = _numbers(columns)
+
+    names = _names(columns)
+    spelt = [
+        one_spelling(table.cells[name], identity)
+        for name in columns.named("group", "patient", "image", "id")
     ]
-    names = _names(table)
-    keys = [next(filter(None, row)) for row in zip(*ids, names, strict=True)]
-    same = [(row + 0.0).tobytes().hex() for row in values.to_numpy()]  # −0.0 + 0.0 is 0.0
-    groups = linked([keys, *ids, same])
-    patients = one_spelling(table.column("patient"))
+    firsts = (next(filter(None, row)) for row in zip(*spelt, names, strict=True))
     cases = tuple(
-        Case(name, label, keys[group], patient=patient or None, files=(table.path,))
-        for name, label, group, patient in zip(names, labels, groups, patients, strict=True)
+        Case(name, label, group, patient=patient or None, files=(table.path,), split=split)
+        for name, label, group, patient, split in zip(
+            names, labels, firsts, patients, splits, strict=True
+        )
     )
-    return Dataset(table.path.name, cases, table=values.set_axis(names))
+    dataset = _with_keys(Dataset(table.path.name, cases), columns, [*columns.named("image"), *ids])
+
+    others = _standardised(values)
+    unique, repeating = hidden_ids(columns, text + columns.named("index"), dataset.cases, others)
+    aside, doubts = _screen(columns, values, dataset, answers)
+    doubts = {name: ask_if_patient(name) for name in repeating} | doubts
+    if columns.options.labelled:
+        refuse(str(table.path), doubts.values())
+    aside |= dict.fromkeys(text, "text") | dict.fromkeys(columns.named("index"), ROW_NUMBER)
+    for name, why in (aside | dict.fromkeys(doubts, "in doubt")).items():
+        columns.unused(why, name)
+    if aside := {n: why for n, why in aside.items() if n in values or n in text}:
+        logging.getLogger("bclab").warning(
+            "%s: not used as features: %s.",
+            table.path.name,
+            listed((f"{name} ({why})" for name, why in aside.items()), 20),
+        )
+    kept = [name for name in values if name in columns.roles]
+    if not values[kept if columns.options.labelled else list(values)].count().any():
+        raise InputError(
+            f"{table.path} has neither a column named image nor any column of numbers to use as "
+            f"a feature. Name one with --image or --features. Its columns are "
+            f"{listed((n + f' ({aside.get(n)})' * (n in aside) for n in table.cells), 40)}."
+        )
+    account.add(f"Features ({len(kept):,})", *kept)
+    if not all(patients):
+        unique += [name for name in values if aside.get(name) == ROW_NUMBER]
+    # These tie no rows of this table, but may show that another table holds the same cases.
+    keyed = with_ids(dataset, {name: list(table.cells[name]) for name in unique})
+    same = [(row + 0.0).tobytes().hex() for row in values[kept].to_numpy()]  # −0.0 + 0.0 is 0.0
+    groups = list(dataset.groups)
+    cases = tuple(
+        replace(case, group=str(groups[n]))
+        for case, n in zip(keyed, linked([groups, same]), strict=True)
+    )
+    values = values.set_axis(names)
+    spare = pd.concat([values.drop(columns=kept), _spare(columns, values).set_axis(names)], axis=1)
+    return replace(keyed, cases=cases, table=values[kept], spare=spare)
 
 
-def _features(table: Table) -> pd.DataFrame:
-    cells = table.cells[[name for name in table.cells if role(name) is None]]
+def _with_keys(dataset: Dataset, columns: Columns, ids: list[str]) -> Dataset:
+    dataset = with_ids(dataset, {name: list(columns.table.cells[name]) for name in ids})
+    if not columns.named("image"):
+        return dataset
+    # bclab names a group after a file if it knows no better, and file names are a source's own.
+    paths = {identity(cell) for cell in columns.cells("image") if "/" in cell}
+    cases = (
+        replace(
+            case, ids={k: v for k, v in case.ids.items() if k == "group" and group not in paths}
+        )
+        for case, group in zip(dataset, map(identity, columns.cells("group")), strict=True)
+    )
+    return replace(dataset, cases=tuple(cases))
+
+
+def _numbers(columns: Columns) -> tuple[pd.DataFrame, list[str]]:
+    """The columns of numbers, and the names of those of text."""
+    table = columns.table
+    wanted = set(columns.named(None, "features"))
+    cells = table.cells[[name for name in table.cells if name in wanted]]
     values, bad = as_numbers(cells)
     problems = [
         f"row {row}: it has fewer cells than the header."
@@ -45,34 +115,111 @@ def _features(table: Table) -> pd.DataFrame:
     ]
     text = []
     for name in cells.columns[bad.any()]:
-        wrong = cells.loc[bad[name], name]
+        if "birads" in squeezed(name) and cells[name].map(squeezed).isin(_BIRADS).any():
+            graded = cells[[name]].map(lambda cell: _BIRADS.get(squeezed(cell), cell))
+            values[name], bad[name] = (frame[name] for frame in as_numbers(graded))
+            columns.account.add("4a, 4b and 4c read as 4.25, 4.5 and 4.75", name)
+        if (wrong := cells.loc[bad[name], name]).empty:
+            continue
         numbers = values[name].count() + sum(bool(_MEASURED.match(cell)) for cell in wrong)
-        if numbers < (values[name].count() + len(wrong)) / 2:
+        if numbers < (values[name].count() + len(wrong)) / 2 and name not in columns.given:
             text.append(name)
             continue
         more = f" (and {len(wrong) - 1} more below it)" * (len(wrong) > 1)
         problems.append(
             f"row {wrong.index[0]}, column {name}: {wrong.iloc[0]!r}{more} is not a plain finite "
-            "number. Write it like 1234.5, leave the cell empty, or delete the column."
+            f"number. Write it like 1234.5, leave the cell empty, or give {flag('ignore', name)}."
         )
     refuse(str(table.path), problems)
-    values = values.drop(columns=text)
-    if not values.count().any():
-        raise InputError(
-            f"{table.path} has neither a column named image nor any column of numbers. "
-            f"Its columns are {', '.join(table.cells.columns[:20])}."
-        )
-    if text:
-        logging.getLogger("bclab").warning(
-            "%s: columns of text are not used as features: %s.", table.path.name, ", ".join(text)
-        )
-    return values
+    return values.drop(columns=text), text
 
 
-def _names(table: Table) -> list[str]:
+def _spare(columns: Columns, values: pd.DataFrame) -> pd.DataFrame:
+    """The unused columns of numbers that are not among `values`."""
+    skipped = {*values, *columns.roles, *columns.given}
+    numbers, bad = as_numbers(
+        columns.table.cells[[n for n in columns.table.cells if n not in skipped]]
+    )
+    return numbers.loc[:, ~bad.any()]
+
+
+def _standardised(values: pd.DataFrame) -> np.ndarray:
+    """Some measured columns' standard scores: enough to tell whether two rows are alike."""
+    measured = values.loc[:, (values % 1 > 0).any()].iloc[:, :30]
+    return ((measured - measured.mean()) / measured.std()).fillna(0).to_numpy()
+
+
+def _screen(
+    columns: Columns, values: pd.DataFrame, dataset: Dataset, answers: list[str]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """The columns that are plainly no features, with why, and those in doubt, with what to do."""
+    classes = np.unique(dataset.labels, return_inverse=True)[1]
+    # A row that is there twice counts once, as do a patient's rows for what they share.
+    same = [row.tobytes().hex() for row in values.to_numpy()]
+    groups, others = linked([list(dataset.groups), same]), _standardised(values)
+    trusted = {*columns.named("features"), *columns.options.trained}
+    foreign = [] if columns.named("image") else annotations.probabilities(columns, dataset.classes)
+    independent = np.sort(np.unique(groups * len(classes) + classes, return_index=True)[1])
+    luck = screening.chance_of_a_match(classes[independent]) * values.shape[1]
+    aside, doubts, shuffled, separating = {}, {}, [], []
+    for name in values:
+        column, hint = values[name].to_numpy(), screening.hinted(name)
+        rows = one_per_group(column, groups)
+        v, y, cells = column[rows], classes[rows], columns.table.cells[name].iloc[rows]
+        present, keep = ~np.isnan(column), f"{flag('features', name)} if it is a measurement"
+        if name in trusted:
+            pass
+        elif not len(rows):
+            aside[name] = "empty"
+        elif screening.counts_up(column[present]) or screening.counts_up(v):
+            aside[name] = ROW_NUMBER
+        elif luck < 0.01 and np.ptp(v) and screening.determines(classes[present], column[present]):
+            aside[name] = RECODED
+        elif v.min() > 10**7 and is_date(cells.unique()):
+            aside[name] = "a date"
+        elif screening.is_id(v, y, hint or _padded(cells), others[rows]):
+            doubts[name] = ask_if_patient(name, measured=True)
+        elif screening.is_serial(v, y, hint or _padded(cells)):
+            shuffled.append(name)
+        elif luck < 0.01 and (how := screening.follows_label(column, classes)):
+            doubts[name] = f"{name} {how}. Give {flag('ignore', name)}, or {keep}."
+        elif name in foreign and name not in answers:
+            doubts[name] = (
+                f"{name} looks like a model's answers, which may have been fitted to these labels. "
+                f"Give {flag('ignore', name)}, or {keep}."
+            )
+        if name in aside or name in doubts or not len(rows):
+            continue
+        if screening.separates(v, y, values.shape[1]):
+            separating.append(name)
+            if name not in trusted and name not in shuffled and screening.like_record_numbers(v):
+                doubts[name] = (
+                    f"{name} separates the classes, and looks like a record's number. "
+                    f"Give {flag('ignore', name)}, or {keep}."
+                )
+    if len(shuffled) < max(3, values.shape[1] / 2):  # or else the features were turned into ranks
+        aside |= dict.fromkeys(shuffled, ROW_NUMBER)
+    if separating := [name for name in separating if name not in aside | doubts]:
+        columns.account.cautions.append(
+            f"In {dataset.name}, one feature alone separates the classes (AUC "
+            f"{screening.SEPARATING} or more): {listed(separating)}. If it was known only with "
+            "the diagnosis, leave it out with --ignore."
+        )
+    if answers := [name for name in answers if name in values and name not in aside]:
+        columns.account.cautions.append(
+            f"In {dataset.name}, a model's answers are used as features: {listed(answers)}."
+        )
+    return aside, doubts
+
+
+def _padded(cells: pd.Series) -> bool:
+    return any(re.match(r"0\d+$", cell) for cell in cells.to_numpy()[:200])
+
+
+def _names(columns: Columns) -> list[str]:
     """Each row's id, numbered where it repeats, or its place among the rows."""
-    column = [*table.named("image"), *table.named("id"), *table.named("patient")][:1]
-    ids = one_spelling(table.cells[column[0]]) if column else [""] * len(table.cells)
+    table, column = columns.table, columns.named("image", "id", "patient")[:1]
+    ids = one_spelling(table.cells[column[0]], identity) if column else [""] * len(table.cells)
     seen: Counter[str] = Counter()
     names = []
     for n, name in enumerate(ids, 1):

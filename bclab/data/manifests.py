@@ -1,50 +1,150 @@
 """The images and masks that a manifest lists."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from bclab._util.errors import InputError
-from bclab.data.columns import BLANK, as_numbers, identity, one_spelling
-from bclab.data.folders import Entry, fold
-from bclab.data.tables import Table
+from bclab.data import annotations
+from bclab.data.check import refuse
+from bclab.data.columns import BLANK, as_numbers, header_words, identity, one_spelling
+from bclab.data.folders import ANNOTATIONS, OUTLINES, Entry, file_kind, fold
+from bclab.data.images import DICOMS, PICTURES
+from bclab.data.options import flag, listed
+from bclab.data.roles import Columns
+
+FEW_FEATURES = 5  # fewer than any method writes
+MANY_FEATURES = 20  # more than a manifest's clinical columns
+Finder = Callable[[str], tuple[str, Path]]  # from a cell to a case's name and its file
 
 
-def list_manifest(table: Table, labels: list[str]) -> tuple[list[Entry], list[str]]:
+def is_manifest(columns: Columns) -> bool:
+    """Whether a table lists images to read, or holds features that were measured on them."""
+    images, others = columns.named("image"), columns.named(None, "features")
+    find = _finder(columns.table.path.parent)
+    if not images:
+        for name in others + columns.named("id", "other id") if len(others) < MANY_FEATURES else ():
+            if name not in columns.given and _lists_files(columns, name, find, PICTURES + DICOMS):
+                raise columns.error(
+                    f"{name} names image files. Give {flag('image', name)} to read them, or "
+                    f"{flag('ignore', name)} to use the table's numbers as features."
+                )
+        return False
+    found = _exists(find(columns.cells("image").iloc[0])[1]) and columns.cells("image").iloc[0]
+    if columns.named("diagnostics") and not (found and file_kind(found) in PICTURES + DICOMS):
+        return False  # PyRadiomics' output
+    if columns.named("mask", "pixel_mm") or not (columns.named("group") and others):
+        return True
+    if not found or columns.named("features") or annotations.written_answers(columns)[1]:
+        return False
+    values = as_numbers(columns.table.cells[others][:50])[0]
+    if images[0] in columns.given or not values.count().any():
+        return True
+    written = list(columns.table.cells)[:3] == ["image", "label", "group"]
+    if values.notna().any().sum() < (FEW_FEATURES if written else MANY_FEATURES):
+        raise columns.error(
+            f"this could be a manifest or a table of the features {listed(others)}. For a "
+            f"manifest, rename group to patient or give {flag('image', images[0])}. For features, "
+            f"give {flag('ignore', images[0])}."
+        )
+    return False
+
+
+def list_manifest(
+    columns: Columns, labels: list[str], splits: list[str | None]
+) -> tuple[list[Entry], list[str]]:
     """An entry for each image, and the problems of the rows. Rows of one image are joined."""
-    find = _finder(table.path.parent)
-    sizes, problems = _pixel_sizes(table)
-    patients = one_spelling(table.column("patient"))
-    masks = table.cells[table.named("mask")].to_numpy()
-    ids = table.cells[table.named("group") + table.named("id")].map(identity)
+    table, find = columns.table, _manifest_finder(columns)
+    _require_all_used(columns, labels, find)
+    sizes, problems = _pixel_sizes(columns)
+    patients = one_spelling(columns.cells("patient"))
+    masks = table.cells[columns.named("mask")].to_numpy()
     entries: dict[Path, Entry] = {}
-    for row, typed, label, cells, patient, size in zip(
-        table.cells.index, table.column("image"), labels, masks, patients, sizes, strict=True
-    ):
+    rows = table.cells.index, columns.cells("image"), labels, masks, patients, sizes, splits
+    for row, typed, label, cells, patient, size, split in zip(*rows, strict=True):
         if not typed:
             problems.append(f"row {row}: no image is named.")
             continue
         name, image = find(typed)
         paths = tuple(path for cell in cells for path in _masks(cell, find))
-        entry = Entry(name, label, image, (), patient or None, size, tuple(ids.loc[row]))
+        entry = Entry(name, label, image, (), patient or None, size, split, row)
         first = entries.setdefault(image, entry)
-        if (first.label, first.patient or "") != (label, patient):
-            problems.append(f"row {row}: {name} is also listed with another label or patient.")
+        if (first.label, first.patient or "", first.split) != (label, patient, split):
+            problems.append(
+                f"row {row}: {name} is also listed with another label, patient or split."
+            )
         entries[image] = first._replace(masks=tuple(dict.fromkeys(first.masks + paths)))
     if len(entries) > 3 and not any(map(_exists, entries)):
-        raise InputError(
-            f"{table.path}: none of its {len(entries)} images exists, such as "
-            f"{next(iter(entries))}. Paths start from the manifest's folder. "
-            "If this is a table of features, rename its image column to id."
+        raise columns.error(
+            f"none of its {len(entries)} images exists, such as {next(iter(entries))}. Paths start "
+            "from the manifest's folder. If this is a table of features, rename its image column "
+            f"to id, or give {flag('ignore', columns.named('image')[0])}."
         )
     return list(entries.values()), problems
 
 
-def _pixel_sizes(table: Table) -> tuple[list[float | None], list[str]]:
-    typed = table.column("pixel_mm").str.replace(r"\s*mm$", "", regex=True)
+def _require_all_used(columns: Columns, labels: list[str], find: Finder) -> None:
+    """Stop at a column of images, outlines or answers that would have no effect."""
+    first, *second = sorted(columns.named("image"), key=lambda name: identity(name) != "image")
+    if second and identity(first) != "image":
+        raise columns.error(
+            f"{' and '.join([first, *second])} could each be the image column. "
+            f"Give {' or '.join(flag('image', name) for name in [first, *second])}."
+        )
+    for name in second:
+        columns.roles[name] = None
+    if features := columns.named("features"):
+        raise columns.error(
+            f"--features names {listed(features)}, but this is a manifest, whose features come "
+            f"from its images. To use its numbers instead, give {flag('ignore', first)}."
+        )
+    answers, beside = annotations.written_answers(columns)
+    columns.unused("written by bclab", *answers, *beside)
+    problems, masked = [], bool(columns.named("mask"))
+    own = {find(cell)[1] for cell in columns.cells("image")}
+    for name in columns.named(None, "id", "other id"):
+        outlines = bool(annotations.OUTLINE_WORDS & set(header_words(name)))
+        kinds = PICTURES + DICOMS + OUTLINES + ANNOTATIONS
+        if _lists_files(columns, name, find, kinds, own, anywhere=outlines):
+            problems.append(
+                f"{name} names files that would not be read. Give {flag('mask', name)} if they "
+                f"are masks, saved as images, or else {flag('ignore', name)}."
+            )
+    if not masked and (shapes := annotations.shapes(columns)):
+        problems.append(
+            f"{listed(shapes)}: lesions are placed by coordinates, which would not be read. Draw "
+            f"them as masks, or use whole images with {flag('ignore', *shapes)}."
+        )
+    if columns.options.labelled and (answers := annotations.probabilities(columns, set(labels))):
+        problems.append(
+            f"{listed(answers)}: a model's answers, which would be neither used nor scored. "
+            f"Give {flag('ignore', *answers)}."
+        )
+    refuse(str(columns.table.path), problems)
+
+
+def _lists_files(
+    columns: Columns,
+    name: str,
+    find: Finder,
+    kinds: tuple[str, ...],
+    known: Collection[Path] = (),
+    anywhere: bool = False,
+) -> bool:
+    """Whether a column names files of these kinds that exist, other than the `known` ones."""
+    cells = [cell for cell in columns.table.cells[name] if cell][:50]
+    paths = [path for cell in cells if file_kind(cell) in kinds for path in _masks(cell, find)]
+    return any(path not in known and (anywhere or _exists(path)) for path in paths)
+
+
+def _pixel_sizes(columns: Columns) -> tuple[list[float | None], list[str]]:
+    if len(names := columns.named("pixel_mm")) > 1:
+        raise columns.error(
+            f"{' and '.join(names)} could each be the pixel size. Give {flag('ignore', names[1])}."
+        )
+    typed = columns.cells("pixel_mm").str.replace(r"\s*mm$", "", regex=True)
     values, bad = (frame.iloc[:, 0] for frame in as_numbers(typed.to_frame()))
     problems = [
         f"row {row}: pixel_mm must be a number of millimetres above 0, such as 0.07, not {cell!r}."
@@ -53,7 +153,7 @@ def _pixel_sizes(table: Table) -> tuple[list[float | None], list[str]]:
     return [None if np.isnan(value) else value for value in values.tolist()], problems
 
 
-def _masks(cell: str, find: Callable[[str], tuple[str, Path]]) -> list[Path]:
+def _masks(cell: str, find: Finder) -> list[Path]:
     if cell.casefold() in BLANK | {"none"}:
         return []
     names = [cell] if _exists(find(cell)[1]) else re.split(r"[;&|\n]|(?<=\.\w{3}),", cell)
@@ -67,7 +167,22 @@ def _exists(path: Path) -> bool:
         return False
 
 
-def _finder(folder: Path) -> Callable[[str], tuple[str, Path]]:
+def _manifest_finder(columns: Columns) -> Finder:
+    """Paths start from the manifest's folder, or from the one subfolder that has the images."""
+    folder, typed = columns.table.path.parent, [cell for cell in columns.cells("image") if cell]
+    beside = _finder(folder)
+    if any(_exists(beside(cell)[1]) for cell in typed):
+        return beside
+    inner = {path.name: _finder(path) for path in sorted(folder.glob("*/"))}
+    holders = [n for n, find in inner.items() if any(_exists(find(c)[1]) for c in typed[:20])]
+    if len(holders) != 1:
+        return beside
+    columns.account.add("Paths start from the subfolder", holders[0])
+    within = inner[holders[0]]
+    return lambda cell: beside(cell) if _exists(beside(cell)[1]) else within(cell)
+
+
+def _finder(folder: Path) -> Finder:
     """Find paths as the Windows or macOS that they were typed on would, on any system."""
 
     @cache

@@ -1,7 +1,10 @@
 """From a name or a path to a dataset."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 from bclab._util.checks import check_parameter
@@ -10,23 +13,56 @@ from bclab._util.paths import data_folder
 from bclab.data import public
 from bclab.data.cases import Dataset
 from bclab.data.catalogue import PUBLIC
-from bclab.data.own import load_path
+from bclab.data.cohort import check_own, with_duplicates_joined
+from bclab.data.options import Options
+from bclab.data.own import survey
 from bclab.data.phantoms import PHANTOMS
 
+Source = str | Path | Dataset
 SPLIT = ("cbis-ddsm-800", "phantom-mammogram-b")  # sets with a training and a test part
 NAMES = (*PUBLIC, *PHANTOMS, *(f"{name}:{part}" for name in SPLIT for part in public.PARTS))
 
 
-def load(source: str | Path | Dataset) -> Dataset:
+def load(
+    source: Source,
+    *,
+    image: str | None = None,
+    mask: str | None = None,
+    label: str | None = None,
+    patient: str | None = None,
+    ignore: str | Sequence[str] = (),
+    features: str | Sequence[str] = (),
+    labelled: bool = True,
+) -> Dataset:
     """Load a public set, a phantom or your own data. Nothing is downloaded.
+
+    Your own images are checked and searched for duplicates, so `groups` is safe to hand to
+    `GroupKFold`. The result's `reading` says what each column, sheet, folder level and kind of
+    file was used as. Where a guess could change a score, the error names the option to give.
 
     Parameters
     ----------
-    source
+    source : str, path or Dataset
         A name: ``wdbc``, ``busi``, ``breast-usg``, ``mias``, ``cbis-ddsm-800`` (add ``:train``
         or ``:test`` for its official parts), ``phantom-ultrasound`` or ``phantom-mammogram``.
         Or the path of a folder with a subfolder per class, a manifest or a table of features.
         A name wins over a folder of that name; write ``./busi`` for the folder.
+    image : str, optional
+        The column of image files, or the subfolder that holds the images. In this and the other
+        names, letter case and spacing don't count, and a name that fits nothing is an error.
+    mask : str, optional
+        The only column of masks to use, or the subfolder that holds the masks.
+    label : str, optional
+        The column of classes, or the folder level that names them, such as ``level2``.
+    patient : str, optional
+        The column of patient ids, or the folder level that names patients.
+    ignore : str or sequence of str, optional
+        Columns, sheets, folders, folder levels, files or kinds of file (``.json``) to leave
+        unused. One string may list several with commas, and ``*`` stands for any text.
+    features : str or sequence of str, optional
+        Columns to keep as features, though their headers or values suggest something else.
+    labelled : bool
+        If false, labels are optional, and a flat folder or a single image will do.
 
     Examples
     --------
@@ -34,19 +70,60 @@ def load(source: str | Path | Dataset) -> Dataset:
     wdbc: 569 cases in 569 groups
     357 benign, 212 malignant
     """
+    return load_pair(
+        source,
+        None,
+        image=image,
+        mask=mask,
+        label=label,
+        patient=patient,
+        ignore=ignore,
+        features=features,
+        labelled=labelled,
+    )[0]
+
+
+def load_pair(
+    source: Source, test: Source | None, **options: Any
+) -> tuple[Dataset, Dataset | None]:
+    """`load` a training set and any test set. An option may fit either of them, or both."""
+    chosen, sources = Options(**options), [source] if test is None else [source, test]
+    readers = [_survey(one, chosen) for one in sources]
+    chosen.require_fitted()
+    sets = [readers[0]()]
+    chosen.trained = () if sets[0].table is None else set(sets[0].table)
+    sets += [read() for read in readers[1:]]
+    fresh = [n for n, one in enumerate(sources) if one is not sets[n] and sets[n].table is None]
+    check_own(*(sets[n] for n in fresh))
+    for n in fresh:
+        sets[n] = with_duplicates_joined(sets[n])
+    return sets[0], None if test is None else sets[1]
+
+
+def _survey(source: Source, options: Options) -> Callable[[], Dataset]:
+    """See what a source has for the options to name. Returns the rest of the loading."""
     if isinstance(source, Dataset):
-        return source
+        options.offers.append(f"{source.name} is loaded already: give the options to bclab.load.")
+        return lambda: source
     if not isinstance(source, str | Path):
         raise InputError(f"A source is a name, a path or a dataset, not {type(source).__name__}.")
     if source in NAMES:
-        return _named(str(source))
+        options.offers.append(f"{source} is a named set, and is always read in one way.")
+        return partial(_described, str(source))
     path = Path(source).expanduser()
     if not source or not path.exists():
         raise InputError(
             f"{str(source)!r} is not a file, a folder or a dataset's name. "
             f"The names are {', '.join(NAMES)}."
         )
-    return load_path(path)
+    return survey(path, options)
+
+
+def _described(name: str) -> Dataset:
+    dataset = _named(name)
+    cases = tuple(replace(case, split=case.facts.get("part")) for case in dataset)
+    kind = "Generated" if dataset.phantom else "Public"
+    return replace(dataset, cases=cases, reading=(f"{kind} set, read as its card says: {name}",))
 
 
 def present(name: str) -> bool:

@@ -5,18 +5,20 @@ import io
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 from zipfile import ZipFile
 
 import pandas as pd
 
 from bclab._util.errors import InputError
 from bclab._util.paths import atomic_write
-from bclab.data.columns import NUMBER, role, words
+from bclab.data.columns import NUMBER, identity, role, squeezed
 from bclab.data.images import reading
+from bclab.data.options import IGNORED, ROLES, Account, Options, flag
 
 MAX_BYTES = 250_000_000
 MAX_CELLS = 12_000_000
@@ -42,21 +44,6 @@ class Table:
     path: Path
     cells: pd.DataFrame
     short: frozenset[int]  # rows of a CSV file that stop before its last column
-
-    def named(self, wanted: str) -> list[str]:
-        """The columns that have a role, such as "label"."""
-        return [name for name in self.cells if role(name) == wanted]
-
-    def column(self, wanted: str) -> pd.Series:
-        """The one column that has a role; empty cells if there is none."""
-        names = self.named(wanted)
-        names = [name for name in names if words(name) == words(wanted)] or names
-        if len(names) > 1:
-            raise InputError(
-                f"{self.path}: {' and '.join(names)} could each be the {wanted} column. "
-                f"Name the right one, and no other, {wanted}."
-            )
-        return self.cells[names[0]] if names else pd.Series("", self.cells.index, object)
 
 
 def write_table(frame: pd.DataFrame, path: str | Path) -> None:
@@ -86,18 +73,24 @@ def write_table(frame: pd.DataFrame, path: str | Path) -> None:
         draft.write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig", "replace"))
 
 
-def read_table(path: str | Path) -> Table:
+def read_table(
+    path: str | Path, options: Options | None = None, account: Account | None = None
+) -> Table:
     """Read a CSV or xlsx file from its header row down, skipping empty rows."""
-    path = Path(path)
+    path, options, account = Path(path), options or Options(), account or Account()
+    named = _named(options)
     with reading(path):
         workbook = path.suffix.lower() in WORKBOOKS
         _require_small(size := path.stat().st_size)
-        rows = _filled(_sheet_rows(path) if workbook and size else _text_rows(path))
+        rows = _filled(
+            _sheet_rows(path, options, account) if workbook and size else _text_rows(path, named)
+        )
         top = list(islice(rows, TITLE_ROWS))
         if not top:
             raise InputError("the file is empty.")
-        at = max(range(len(top)), key=lambda n: _likeness(top[n][1]))
-        header = _header(top[at][1])
+        at = max(range(len(top)), key=lambda n: _likeness(top[n][1], named))
+        header = _header(top[at][1], named)
+        account.add("Not used, above the header", *(f"row {number}" for number, _ in top[:at]))
         body, short = {}, set()
         for part in (top[at + 1 :], rows):
             for number, row in part:
@@ -139,22 +132,29 @@ def _filled(rows: Iterable[Iterable[object]]) -> Iterator[tuple[int, list[str]]]
             yield number, row
 
 
-def _likeness(row: list[str]) -> tuple[int, int]:
+def _named(options: Options) -> set[str]:
+    return {squeezed(name) for option in ROLES for name in options.given[option]}
+
+
+def _likeness(row: list[str], named: Collection[str]) -> tuple[int, int]:
     """How like a header a row is: the roles that it names, then its filled cells."""
     filled = [cell for cell in row if cell]
-    return len({role(cell) for cell in filled} - {None}), len(filled)
+    given = sum(squeezed(cell) in named for cell in filled) if named else 0
+    return len({role(cell) for cell in filled} - {None}) + 2 * given, len(filled)
 
 
-def _best_row(rows: Iterable[Iterable[object]]) -> tuple[int, int]:
-    top = _filled(islice(rows, TITLE_ROWS))
-    return max((_likeness(row) for _, row in top), default=(0, 0))
+def _top(rows: Iterable[Iterable[object]], named: Collection[str]) -> list[list[str]]:
+    """The first rows, from the likeliest header down."""
+    top = [row for _, row in _filled(islice(rows, TITLE_ROWS))] or [[]]
+    return top[max(range(len(top)), key=lambda n: _likeness(top[n], named)) :]
 
 
-def _header(row: list[str]) -> list[str]:
+def _header(row: list[str], named: Collection[str]) -> list[str]:
     names = [" ".join(cell.split()) for cell in row]
     while not names[-1]:
         names.pop()
-    if not _likeness(row)[0] and sum(bool(NUMBER.fullmatch(n)) for n in names) > len(names) / 2:
+    numbers = sum(bool(NUMBER.fullmatch(name)) for name in names)
+    if not _likeness(row, named)[0] and numbers > len(names) / 2:
         raise InputError(
             f"the header row is missing: the table starts with {', '.join(names[:4])}. Add a first "
             "row that names each column, with id over any ids and label over the classes."
@@ -170,7 +170,7 @@ def _require_small(size: int) -> None:
         raise InputError(f"over the limit of {MAX_BYTES // 10**6} MB for a table.")
 
 
-def _text_rows(path: Path) -> Iterator[list[str]]:
+def _text_rows(path: Path, named: Collection[str]) -> Iterator[list[str]]:
     from bs4 import UnicodeDammit
 
     # The byte-order mark, then these in turn. Guessing by statistics misreads UTF-8 numbers.
@@ -182,7 +182,8 @@ def _text_rows(path: Path) -> Iterator[list[str]]:
         lines = io.StringIO(source, newline="")
         return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
-    separator = max(",;\t|", key=lambda mark: _best_row(split(text[:100_000], mark)))
+    headers = {mark: _top(split(text[:100_000], mark), named)[0] for mark in ",;\t|"}
+    separator = max(headers, key=lambda mark: _likeness(headers[mark], named))
     # A quote that is never closed swallows the rows below it, and so the mark put at their end.
     for number, row in enumerate(split(text + "\n\0", separator), 1):
         if row == ["\0"]:
@@ -192,18 +193,71 @@ def _text_rows(path: Path) -> Iterator[list[str]]:
         yield row
 
 
-def _sheet_rows(path: Path) -> Iterator[tuple[object, ...]]:
+def _sheet_rows(path: Path, options: Options, account: Account) -> Iterator[list[object]]:
     from openpyxl import load_workbook
 
     content = io.BytesIO(path.read_bytes())
     _require_small(sum(part.file_size for part in ZipFile(content).infolist()))
-    book = load_workbook(content, read_only=True, data_only=True)
-    sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-    for sheet in sheets:
-        sheet.reset_dimensions()  # some programs record a wrong size
-    scores = [_best_row(sheet.values) for sheet in sheets]
-    best = max(scores)
-    alike = [s.title for s, score in zip(sheets, scores, strict=True) if score[0] == best[0] > 1]
-    if len(alike) > 1:
-        raise InputError(f"the sheets {' and '.join(alike)} each hold cases. Keep one in a file.")
-    return sheets[scores.index(best)].values
+    book, named = load_workbook(content, read_only=True, data_only=True), _named(options)
+    ignored = options.pick("ignore", book.sheetnames)
+    tops = {}
+    for sheet in book.worksheets:
+        if sheet.title in ignored:
+            account.add(IGNORED, f"sheet {sheet.title}")
+        elif sheet.sheet_state != "visible":
+            account.add("Not used, hidden", f"sheet {sheet.title}")
+        else:
+            sheet.reset_dimensions()  # some programs record a wrong size
+            tops[sheet.title] = _top(sheet.values, named)
+    if not tops:
+        raise InputError("every sheet is hidden or ignored.")
+    best = max(tops, key=lambda title: (_likeness(tops[title][0], named), len(tops[title])))
+    others = [title for title in tops if title != best and tops[title][0]]
+    if rivals := [title for title in others if _holds_cases(tops[title], tops[best], named)]:
+        raise InputError(
+            f"the sheets {' and '.join([best, *rivals])} each hold cases. Put them all in one "
+            f"sheet, or leave the others out, as in {flag('ignore', rivals[0])}."
+        )
+    account.add("Sheet", best)
+    account.add("Not used, no cases", *(f"sheet {title}" for title in others))
+    return _unmerged(book[best])
+
+
+def _holds_cases(top: list[list[str]], main: list[list[str]], named: Collection[str]) -> bool:
+    """Whether a second sheet has the first one's columns or classes, and is no mere summary."""
+    classes = {
+        identity(row[n])
+        for n, name in enumerate(main[0])
+        if role(name) == "label" or squeezed(name) in named
+        for row in main[1:]
+        if n < len(row)
+    }
+    classes = {name for name in classes if name and not NUMBER.fullmatch(name)}
+    found = Counter(name for row in top for name in classes & set(map(identity, row)))
+    if len(found) > 1 and max(found.values()) == 1 and len(top) < min(len(main), len(found) + 3):
+        return False  # a row for each class
+    shared = set(map(squeezed, filter(None, top[0]))) & set(map(squeezed, main[0]))
+    alike = len(shared) > 1 or _likeness(top[0], named)[0] > 1
+    return len(top) > 1 and (alike or found.total() > max(3, len(top) / 2))
+
+
+def _unmerged(sheet: Any) -> Iterator[list[object]]:
+    """The rows, with a merged cell's value in every row that it spans."""
+    from openpyxl.utils import range_boundaries
+
+    spans: dict[int, list[tuple[int, int]]] = {}
+    # openpyxl lists merged cells only if it loads the whole sheet, at 400 bytes a cell.
+    with sheet._get_source() as source:
+        for area in re.findall(rb"mergeCell ref=.([A-Z]+\d+:[A-Z]+\d+)", source.read()):
+            left, top, _, bottom = range_boundaries(area.decode())
+            spans.setdefault(top, []).append((left - 1, bottom))
+    held: dict[int, tuple[object, int]] = {}
+    for number, values in enumerate(sheet.values, 1):
+        row = list(values)
+        held = {column: span for column, span in held.items() if span[1] >= number}
+        if any(cell is not None for cell in row):  # a tall empty row is no further case
+            row += [None] * (max(held, default=0) + 1 - len(row))
+            for column, (value, _) in held.items():
+                row[column] = value
+        held |= {c: (row[c], bottom) for c, bottom in spans.get(number, ()) if c < len(row)}
+        yield row
