@@ -68,7 +68,7 @@ CLASSIFIERS = {
 
 
 def cohort(random, design, separation, scale=1.0):
-    """Features, classes and patients. Four fifths of the variance is shared by a patient's images."""
+    """Features, classes and patients. A patient's images share four fifths of the variance."""
     counts = np.round(scale * np.array(design[:2])).astype(int)
     if min(design[:2]) > 30:  # a cohort's mix of classes varies; a small set's is held fixed
         counts = random.multinomial(counts.sum(), counts / counts.sum())

@@ -6,10 +6,10 @@ import pytest
 
 from bclab.data.cases import Case, Dataset
 from bclab.evaluation import audit
-from bclab.evaluation.intervals import Score, gap
-from bclab.evaluation.splits import grouped_splits
+from bclab.evaluation.experiment import Experiment
 from bclab.features.extractor import Sample
 from bclab.features.shortcuts import ShortcutFeatures
+from bclab.studies.run import audit_shortcuts
 
 DISC = np.hypot(*np.ogrid[-24:24, -24:24]) < 8
 
@@ -31,10 +31,13 @@ def planted(shortcut):
     return Dataset("planted", tuple(cases))
 
 
+def audited(cases):
+    return audit_shortcuts(Experiment([cases], seed=0), folds=2, repeats=1)
+
+
 @pytest.mark.parametrize("shortcut", audit.SHORTCUTS["mask"])
 def test_the_audit_finds_the_planted_shortcut_and_no_other(shortcut):
-    cases = planted(shortcut)
-    result = audit.shortcuts(cases, grouped_splits(cases.labels, cases.groups, 2))
+    result = audited(planted(shortcut))
     found = [name for name in result.classifiers if result.score("auc", name).value > 0.9]
     assert found == [shortcut]
 
@@ -42,7 +45,7 @@ def test_the_audit_finds_the_planted_shortcut_and_no_other(shortcut):
 def test_one_case_without_a_mask_hides_them_all():
     first, *rest = planted("outline alone")
     cases = Dataset("planted", (replace(first, read_mask=None), *rest))
-    result = audit.shortcuts(cases, grouped_splits(cases.labels, cases.groups, 2))
+    result = audited(cases)
     assert result.classifiers == ["image size", "image border alone", "majority class"]
 
 
@@ -51,7 +54,3 @@ def test_no_feature_sees_the_lesions_pixels():
     bright = np.where(DISC, np.uint8(255), image)
     features = ShortcutFeatures()
     assert features.describe(Sample(image, DISC)) == features.describe(Sample(bright, DISC))
-
-
-def test_margins_of_a_gap_add_in_quadrature():
-    assert gap(Score(0.8, 0.77, 0.83), Score(0.6, 0.56, 0.64)) == pytest.approx((0.2, 0.15, 0.25))

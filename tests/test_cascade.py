@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 from bclab._util.errors import InputError
 from bclab.estimators.cascade import Cascade, TwoSteps, Vote
 from bclab.estimators.neighbours import Neighbours
-from bclab.evaluation.fitting import fit
+from bclab.evaluation.routing import fit_grouped
 
 
 def always(label):
@@ -58,7 +58,7 @@ def test_voters_at_every_stage_are_chosen_with_groups_whole():
     cascade = Cascade(vote, TwoSteps(vote), "density")
 
     def scores(groups_given):
-        model = fit(cascade, table, groups % 3, groups_given, seed=0)
+        model = fit_grouped(cascade, table, groups % 3, groups_given, seed=0)
         votes = [model.router_, *(v for s in model.specialists_ for v in (s.first_, s.second_))]
         return [v.scores_["memory"] for v in votes]
 

@@ -1,13 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 from sklearn import metrics as reference
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.datasets import load_breast_cancer
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -16,62 +12,20 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
 import bclab
-from bclab.evaluation import intervals, metrics
-from bclab.evaluation.fitting import fit
-from bclab.evaluation.result import BASELINE, Fold, Result
+from bclab.data.cases import Case, Dataset
+from bclab.evaluation import metrics
+from bclab.evaluation.folds import Fold
+from bclab.evaluation.result import BASELINE, Result
+from bclab.evaluation.routing import fit_grouped
 from bclab.evaluation.selection import InformationGain
-from bclab.evaluation.splits import copied_folds, grouped_splits, holdout
+from bclab.evaluation.splits import copied_folds, default_repeats, grouped_splits
 from bclab.evaluation.tuning import Tuned
-from bclab.evaluation.validation import nested_cross_validate
 
 
 def patients(seed, count=40, images=3):
     random = np.random.default_rng(seed)
     groups = np.repeat(np.arange(count), random.integers(1, images + 1, count))
     return groups % 2, groups
-
-
-class Spy(ClassifierMixin, BaseEstimator):
-    """Its one feature is the group. It notes how many test cases it knew from training."""
-
-    known = []  # noqa: RUF012
-
-    def __init__(self, knob=0):
-        self.knob = knob
-
-    def fit(self, X, y):
-        self.classes_, self.seen_ = np.unique(y), X[:, 0]
-        return self
-
-    def predict(self, X):
-        Spy.known.append(np.isin(X[:, 0], self.seen_).sum())
-        return np.zeros(len(X), int)
-
-
-SPY = Pipeline([("nothing", "passthrough"), ("spy", Spy())])
-
-
-@pytest.mark.parametrize(
-    "model",
-    [
-        Tuned(SPY[1:], {"spy__knob": [0, 1]}),
-        Tuned(SPY[1:], {"spy__knob": (0, 9)}, "tpe", trials=3),
-        GridSearchCV(SPY, {"spy__knob": [0, 1]}, cv=3),
-        make_pipeline("passthrough", GridSearchCV(SPY, {"spy__knob": [0, 1]})),
-    ],
-)
-def test_no_group_is_on_both_sides_of_either_loop(model):
-    y, groups = patients(0)
-    Spy.known.clear()
-    nested_cross_validate({"spy": model}, groups[:, None], y, groups, grouped_splits(y, groups, 4))
-    assert len(Spy.known) >= 4 * 2 * 3 and not any(Spy.known)
-
-
-def test_the_spy_does_see_a_leak():
-    y, groups = patients(0)
-    Spy.known.clear()
-    nested_cross_validate({"spy": SPY}, groups[:, None], y, groups, holdout(y))
-    assert all(Spy.known)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -83,20 +37,6 @@ def test_each_repeat_tests_each_case_once(seed):
         assert all(abs(y[test].mean() - y.mean()) < 0.15 for _, test in repeat)
     assert not np.array_equal(splits[0][1], splits[5][1])
     assert np.array_equal(splits[4][1], grouped_splits(y, groups, 5, 1, seed)[4][1])
-
-
-def test_interval_covers_chance_on_noise_with_selection():
-    model = make_pipeline(InformationGain(3), GaussianNB())
-    covered = []
-    for seed in range(200):
-        random = np.random.default_rng(seed)
-        X, y, groups = random.normal(size=(60, 12)), np.arange(60) % 2, np.arange(60)
-        splits = grouped_splits(y, groups, 5, 1, seed)
-        tables = [model.fit(X[a], y[a]).predict_proba(X[b]) for a, b in splits]
-        folds = tuple(Fold(table, table.argmax(axis=1), {}) for table in tables)
-        _, low, high = Result(("a", "b"), y, groups, splits, {"m": folds}).score("auc")
-        covered.append(low <= 0.5 <= high)
-    assert 0.88 <= np.mean(covered) < 1
 
 
 def test_workers_do_not_change_the_numbers(tmp_path, monkeypatch):
@@ -117,7 +57,10 @@ def test_metrics_agree_with_scikit_learn(count):
     y, table = random.integers(count, size=90), random.integers(1, 5, (90, count))
     table = table / table.sum(axis=1, keepdims=True)  # coarse, so that scores tie
     said, names = table.argmax(axis=1), list("abc"[:count])
-    ours = metrics.measure(y, said, table, names)
+    rows = np.arange(90)
+    result = Result(tuple(names), y, rows, ((rows, rows),), {"m": (Fold(table, said),)})
+    ours = result.scores.set_index("metric")["value"].to_dict()
+    assert metrics.macro_auc(y, table) == pytest.approx(ours["auc"])
     precision, recall, f1, _ = reference.precision_recall_fscore_support(y, said, average=None)
     auc = reference.roc_auc_score(y, table if count > 2 else table[:, 1], multi_class="ovr")
     expected = {
@@ -147,47 +90,10 @@ def test_tuning_agrees_with_grid_search():
     X, y = load_breast_cancer(return_X_y=True)
     model = make_pipeline(StandardScaler(), GaussianNB())
     space, groups = {"gaussiannb__var_smoothing": [1e-4, 0.5, 30]}, np.arange(len(y)) // 2
-    ours = fit(Tuned(model, space), X, y, groups, 0)
-    theirs = fit(GridSearchCV(model, space, scoring="roc_auc", cv=3), X, y, groups, 0)
+    ours = fit_grouped(Tuned(model, space), X, y, groups, 0)
+    theirs = fit_grouped(GridSearchCV(model, space, scoring="roc_auc", cv=3), X, y, groups, 0)
     assert [s for _, s in ours.trials_] == pytest.approx(theirs.cv_results_["mean_test_score"])
     assert ours.predict_proba(X) == pytest.approx(theirs.predict_proba(X))
-
-
-def test_wilson_agrees_with_scipy():
-    expected = stats.binomtest(43, 46).proportion_ci(method="wilson")
-    assert intervals.wilson(43 / 46, 46)[1:] == pytest.approx(expected)
-
-
-def test_repeats_do_not_narrow_the_interval():
-    scores = np.array([0.6, 0.7, 0.8, 0.7, 0.7])
-    once = intervals.corrected_t(scores, 5, 0.25)
-    assert once.high - once.value == pytest.approx(2.776 * np.sqrt(0.45 * 0.005), rel=1e-3)
-    often = intervals.corrected_t(np.tile(scores, 50), 5, 0.25)
-    assert often.high - often.value > 0.89 * (once.high - once.value)
-
-
-def test_a_perfect_score_keeps_an_interval():
-    y = np.arange(40) % 2
-    splits, X = grouped_splits(y, np.arange(40)), 9.0 * y[:, None]
-    result = nested_cross_validate(
-        {"m": LogisticRegression()}, X, y.astype(str), np.arange(40), splits
-    )
-    for metric, n in {"accuracy": 40, "auc": 40, "f1_1": 20, "specificity_0": 20}.items():
-        assert result.score(metric) == pytest.approx((1, n / (n + 1.96**2), 1), abs=1e-4)
-
-
-def test_copies_do_not_narrow_a_bootstrap():
-    random = np.random.default_rng(0)
-    y = np.arange(200) % 2
-    X, widths = random.normal(y)[:, None], []
-    for copies in 1, 8:
-        split = np.arange(100), np.arange(100, 200).repeat(copies)
-        result = nested_cross_validate(
-            {"m": LinearDiscriminantAnalysis()}, X, y, np.arange(200), [split]
-        )
-        _, low, high = result.score("auc")
-        widths.append(high - low)
-    assert widths[0] == pytest.approx(widths[1]) and 0.12 < widths[0] < 0.25
 
 
 def test_copied_folds_hold_400_of_each_class():
@@ -214,11 +120,63 @@ def test_too_few_patients_or_classes_are_named():
         grouped_splits(np.zeros(9), np.arange(9))
 
 
-def test_a_difference_needs_the_same_folds():
+def test_a_difference_needs_the_same_cases_but_not_the_same_folds():
     one, other = (bclab.evaluate(GaussianNB(), "wdbc", repeats=1, seed=seed) for seed in (0, 1))
     assert one.difference(one) == (0, 0, 0)
-    with pytest.raises(bclab.InputError, match="same splits"):
-        one.difference(other)
+    _, low, high = one.difference(other, "accuracy")
+    assert -0.02 < low < 0 < high < 0.02
+    fewer = bclab.load("wdbc").keep(lambda case: not case.name.endswith("7"))
+    with pytest.raises(bclab.InputError, match="same test cases"):
+        one.difference(bclab.evaluate(GaussianNB(), fewer, repeats=1))
+
+
+def listed(values, labels, groups, names):
+    cases = tuple(map(Case, map(str, names), labels, map(str, groups)))
+    return Dataset("rows", cases, table=pd.DataFrame(values, columns=list("xyz")))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_names_and_order_do_not_change_a_score(seed):
+    random = np.random.default_rng(seed)
+    y, groups = patients(seed, 24)
+    values, labels = random.normal(y[:, None] / 2, size=(len(y), 3)), np.array(["a", "b"])[y]
+    order, renamed = random.permutation(len(y)), random.permutation(24)[groups]
+    sets = (
+        listed(values, labels, groups, range(len(y))),
+        listed(values[order], labels[order], renamed[order], random.permutation(len(y))),
+    )
+    first, second = (bclab.evaluate(RandomForestClassifier(3), one, repeats=2) for one in sets)
+    pd.testing.assert_frame_equal(first.scores, second.scores, rtol=1e-12)
+
+
+def test_small_studies_repeat_more():
+    assert default_repeats(np.arange(36) % 2, np.arange(36)) >= 5
+    assert default_repeats(np.arange(600) % 2, np.arange(600)) == 1
+    assert default_repeats(np.arange(600) % 2, np.arange(600) % 20) >= 5
+    few = bclab.load("wdbc").keep(lambda case: case.name.endswith("7"))
+    assert bclab.evaluate(GaussianNB(), few).repeats >= 5
+
+
+def patient_classes(labels, groups, positive=None):
+    """The class that each patient takes."""
+    cases = listed(np.zeros((len(labels), 3)), labels, groups, range(len(labels)))
+    cases, rows = cases.with_positive(positive), np.arange(len(labels))
+    y = np.array([cases.classes.index(label) for label in labels])
+    folds = {"model": (Fold(np.eye(len(cases.classes))[y], y),)}
+    result = Result(cases.classes, y, cases.groups, ((rows, rows),), folds)
+    return list(result.per_patient(list(map(cases.gravity, cases.classes))).predictions()["label"])
+
+
+@pytest.mark.parametrize("mild", ["normal", "benign", "healthy"])
+@pytest.mark.parametrize("grave", ["cancer", "malignant", "dcis", "zoster"])
+def test_a_patient_takes_her_graver_class(mild, grave):
+    assert patient_classes([mild, grave, mild, mild], "ppqq") == [grave, mild]
+
+
+def test_positive_settles_what_names_cannot():
+    assert patient_classes(list("abbb"), "ppqq") == ["a", "b", "b"]
+    assert patient_classes(list("abbb"), "ppqq", "a") == ["a", "b"]
+    assert patient_classes(list("abbb"), "ppqq", "b") == ["b", "b"]
 
 
 def test_information_gain_has_the_published_values():

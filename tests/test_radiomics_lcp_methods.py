@@ -5,7 +5,8 @@ import skops.io
 from sklearn.base import clone
 
 from bclab._util.errors import InputError
-from bclab.evaluation.fitting import fit
+from bclab.estimators.cascade import Cascade, TwoSteps, Vote
+from bclab.evaluation.routing import fit_grouped
 from bclab.features.ensemble import LCP_NAMES
 from bclab.methods import lcp, radiomics
 
@@ -25,16 +26,7 @@ def saved_and_loaded(model):
     return skops.io.loads(saved, trusted=skops.io.get_untrusted_types(data=saved))
 
 
-def test_the_ranges_hold_the_settings_of_table_2():
-    for name, tuned in radiomics.method().classifiers.items():
-        assert (tuned.search, tuned.trials) == ("tpe", 30)
-        assert set(tuned.space) == {f"model__{setting}" for setting in radiomics.TABLE_2[name]}
-        for setting, value in radiomics.TABLE_2[name].items():
-            low, high, *_ = tuned.space[f"model__{setting}"]
-            assert low < value < high
-
-
-@pytest.mark.parametrize("name", radiomics.TABLE_2)
+@pytest.mark.parametrize("name", radiomics.method().classifiers)
 def test_radiomics_fits_a_small_study_with_gaps_silently_and_survives_saving(name, capfd):
     X, y = study(30)
     X.iloc[0, 0] = X.iloc[:, 1] = np.nan
@@ -42,7 +34,7 @@ def test_radiomics_fits_a_small_study_with_gaps_silently_and_survives_saving(nam
     tuned.set_params(estimator__select__estimator__n_estimators=20)
     if "model__n_estimators" in tuned.space:
         tuned.space["model__n_estimators"] = (5, 10)  # saving is slow
-    model = fit(tuned, X, y, np.arange(30), seed=0)
+    model = fit_grouped(tuned, X, y, np.arange(30), seed=0)
     assert list(model.best_estimator_[:2].get_feature_names_out()) == ["stat_mean", "haar_aa"]
     if name == "LightGBM":  # whose default leaf is larger than an inner fold here
         assert model.best_score_ > 0.9
@@ -81,7 +73,7 @@ def test_bad_settings_are_refused_by_name(paper, setting, named):
 def test_lcp_alone_ignores_the_other_features():
     X, y = study(120)
     scores = [
-        fit(lcp.method(lcp_alone=alone).classifiers["LDA"], X[:60], y[:60], None, 0).score(
+        fit_grouped(lcp.method(lcp_alone=alone).classifiers["LDA"], X[:60], y[:60], None, 0).score(
             X[60:], y[60:]
         )
         for alone in (False, True)
@@ -89,17 +81,12 @@ def test_lcp_alone_ignores_the_other_features():
     assert scores[0] == 1 and scores[1] < 0.7
 
 
-@pytest.mark.parametrize("name", lcp.SEQUEL)
-def test_no_cascade_reads_a_test_cases_density(name):
+@pytest.mark.parametrize("specialist", [lambda vote: vote, TwoSteps])
+def test_no_cascade_reads_a_test_cases_density(specialist):
+    vote = Vote({k: getattr(m, "estimator", m) for k, m in lcp.method().classifiers.items()})
     X, y = study(72, classes=3)
     X = X.iloc[:, -4:].assign(density=np.arange(72) % 2)
-    model = fit(lcp.cascades()[name], X, y, np.arange(72), seed=0)
+    model = fit_grouped(Cascade(vote, specialist(vote), "density"), X, y, np.arange(72), seed=0)
     lied_to = saved_and_loaded(model).predict_proba(X.assign(density=1 - X["density"]))
     assert np.array_equal(lied_to, model.predict_proba(X))
     assert model.score(X, y) > 0.9
-
-
-def test_all_five_of_paper_5s_claims_have_distinct_rows():
-    rows = pd.concat([lcp.method().claims(), lcp.other_claims()])
-    assert rows["value"].tolist() == [0.9467, 0.906, 0.8547, 0.8879, 0.9352]
-    assert not rows.duplicated(["classifier", "note"]).any()

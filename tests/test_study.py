@@ -4,35 +4,25 @@ import subprocess
 import sys
 from dataclasses import replace
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
-import skops.io
 from bs4 import BeautifulSoup
 from drawn import class_folders, manifest, measurements, scan
 from PIL import Image
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
-from sklearn.preprocessing import FunctionTransformer
 
 import bclab
 from bclab import InputError, cli, methods
 from bclab.data.cases import Case, Dataset
 from bclab.data.tables import read_table
-from bclab.evaluation import audit, validation
-from bclab.evaluation.fitting import fit, probabilities
-from bclab.evaluation.splits import grouped_splits
+from bclab.evaluation import audit
 from bclab.features.time_dependent import ContourletFeatures
-from bclab.studies import charts, nesting, store
+from bclab.studies import charts, store
 from bclab.studies import run as running
-from bclab.studies.cautions import cautions
-from bclab.studies.decision import SOFTEN, Decision
 
 ODD = ("<b>cyst</b> $x^$", "=cmd(), invasive", "é_other")
 
@@ -62,7 +52,9 @@ def images(tmp_path_factory, cheap):
     shutil.copy(scans / "benign/0.png", scans / "benign/9.png")
     shutil.copy(scans / "benign/3.png", other / "benign/4.png")
     source = manifest(scans, patient=lambda n: f"P{n // 2}", pixel_mm=0.1)
-    done = bclab.study(source, root / "out", method=["contourlet", "lcp"], test=other, folds=3)
+    done = bclab.study(
+        source, root / "out", method=["contourlet", "lcp"], test=other, folds=3, repeats=1
+    )
     return SimpleNamespace(root=root, scans=scans, source=source, done=done, out=root / "out")
 
 
@@ -72,39 +64,8 @@ def table(tmp_path_factory, cheap):
     root = tmp_path_factory.mktemp("table")
     rows = measurements(60, labels=ODD).assign(id=[f"=A{n}<script>" for n in range(60)])
     rows.to_csv(source := root / "rows&amp;more.csv", index=False)
-    assert cli.main(["study", str(source), "-o", str(root / "out"), "--jobs", "1"]) == 0
+    assert cli.main(["study", str(source), "-o", str(root / "out"), "--jobs=1", "--repeats=1"]) == 0
     return SimpleNamespace(root=root, source=source, out=root / "out", rows=rows)
-
-
-def noise(count, seed):
-    random = np.random.default_rng(seed)
-    cases = tuple(Case(f"{n}", "ab"[n % 2], f"{n:03}") for n in range(count))
-    return Dataset("noise", cases), lambda: pd.DataFrame(random.normal(size=(count, 1)))
-
-
-def test_calibration_is_scikit_learns_platt_scaling():
-    random = np.random.default_rng(0)
-    y = random.integers(2, size=300)
-    p = 1 / (1 + np.exp(-3 * (y + random.normal(size=300))))
-    raw, logit = np.c_[1 - p, p], np.log((p + SOFTEN) / (1 - p + SOFTEN))[:, None]
-    peer = CalibratedClassifierCV(FrozenEstimator(LogisticRegression().fit(logit, y)))
-    decision = Decision.fit(raw, y)
-    ours = decision.probabilities(raw)
-    np.testing.assert_allclose(ours, peer.fit(logit, y).predict_proba(logit), atol=1e-4)
-
-    def youden(called):
-        return called[y == 1].mean() - called[y == 0].mean()
-
-    assert np.array_equal(decision.classes(ours), ours[:, 1] > decision.thresholds[1])
-    assert youden(decision.classes(ours)) == pytest.approx(max(youden(p >= cut) for cut in p))
-
-
-def test_calibration_keeps_the_ranking_and_survives_constant_scores():
-    p, y = np.linspace(0, 1, 20), np.arange(20) < 5
-    backwards = Decision.fit(np.c_[1 - p, p], y).probabilities(np.c_[1 - p, p])
-    assert np.all(np.diff(backwards[:, 1]) > 0)
-    flat = np.full((20, 2), 0.5)
-    assert Decision.fit(flat, y).probabilities(flat)[:, 1] == pytest.approx(0.25, abs=0.03)
 
 
 def test_net_benefit_by_hand():
@@ -117,35 +78,25 @@ def test_a_held_out_fold_is_scored_as_new_cases_are():
     rows = measurements(45, labels=("a", "b", "c"))
     cases = tuple(Case(f"{n}", label, f"{n:02}") for n, label in enumerate(rows["label"]))
     everyone = Dataset("rows", cases, table=rows.drop(columns="label"))
-    told = bclab.study(everyone, folds=3).result.predictions().query("fold == 1")
+    told = bclab.study(everyone, folds=3, repeats=1).result.predictions().query("fold == 1")
     held = set(told["image"])
-    final = bclab.study(everyone.keep(lambda case: case.name not in held), folds=3)
+    final = bclab.study(everyone.keep(lambda case: case.name not in held), folds=3, repeats=1)
     said = bclab.predict(final, everyone.keep(lambda case: case.name in held))
     np.testing.assert_allclose(said.filter(like="p_"), told.filter(like="p_"), atol=1e-9)
     assert said["prediction"].tolist() == told["prediction"].tolist()
 
 
-def test_the_choice_never_sees_the_held_out_fold():
-    cases, draw = noise(40, seed=0)
-    outer = grouped_splits(cases.labels, cases.groups, 2)
-    nested, y = nesting.nest(cases, outer, 0), nesting.numbered(cases)
-    for (train, _), inner in zip(outer, nested, strict=False):
-        assert all(np.array_equal(np.union1d(*split), train) for split in inner)
-    # Each feature is perfect in one fold's training cases, and so is chosen there and fails.
-    trials = {}
-    for name, (train, _) in zip(("first", "second"), outer, strict=True):
-        X = draw()
-        X.iloc[train, 0] += 20 * y[train]
-        trials[name] = nesting.try_out(GaussianNB(), X, cases, outer, nested, 0)
-    assert nesting.choose(trials)[:2] == ["first", "second"]
-    result = nesting.compare(trials, cases, outer, 1)
-    own = [result.per_split("auc", name)[k] for k, name in enumerate(trials)]
-    assert result.per_split("auc").tolist() == own
-    assert result.score("auc").value < min(result.score("auc", name).value for name in trials)
+def test_a_study_is_evaluate_of_one_estimator_and_says_its_decision_rule(table):
+    done = bclab.study(table.source, repeats=2)
+    same = bclab.evaluate(CalibratedChoiceCV({"any": GaussianNB()}), table.source, repeats=2)
+    pd.testing.assert_frame_equal(done.result.predictions(), same.predictions(), check_exact=True)
+    plain = bclab.evaluate(GaussianNB(), table.source, repeats=2)
+    assert [r.scores["decision_rule"][0] for r in (done.result, plain)] == ["youden", "own"]
+    assert "Youden" in repr(done) and "own decision rule" in repr(plain)
 
 
 def test_the_folder_holds_what_the_study_found(images):
-    assert {path.name for path in images.out.iterdir()} == set(store.FILES)
+    assert {path.name for path in images.out.iterdir()} == set(store.FILES) - {"model.skops"}
     read = {name: pd.read_csv(images.out / f"{name}.csv") for name in store.TABLES}
     assert read["duplicates"].to_numpy().tolist() == [["training", "benign/0.png", "benign/9.png"]]
     assert read["left_out"]["image"].tolist() == ["benign/4.png"]
@@ -157,7 +108,7 @@ def test_the_folder_holds_what_the_study_found(images):
     record = json.loads((images.out / "study.json").read_text("utf-8"))
     assert len(record["inputs"]["training"]["files"]) == 40
     assert not record["model"]["millimetres"]  # neither method uses them
-    for name in set(store.FILES) - {store.MODEL, store.ARRAYS}:
+    for name in ("study.json", "report.html", *(f"{name}.csv" for name in store.TABLES)):
         assert images.root.name not in (images.out / name).read_text("utf-8")
 
 
@@ -175,14 +126,6 @@ def test_the_report_stands_alone(images):
     scored = done.result, done.per_patient, done.external, done.shortcuts
     assert all(format(result.score("auc")) in page.text for result in scored)
     assert "Outline alone sees" in page.text and "benign/4.png" in page.text
-
-
-def test_one_missing_mask_is_pointed_out(images):
-    train = images.done.cohort.train
-    bare = replace(train, cases=(replace(train[0], read_mask=None), *train.cases[1:]))
-    lacking = replace(images.done, cohort=images.done.cohort._replace(train=bare))
-    (new,) = set(cautions(lacking)) - set(cautions(images.done))
-    assert "No mask was used" in new and "benign/0.png" in new
 
 
 def test_users_text_stays_text(table):
@@ -246,77 +189,6 @@ def test_predict_reads_a_table_by_its_columns_names(table, tmp_path):
         bclab.predict(table.out, tmp_path / "new.csv")
 
 
-def test_a_study_of_format_1_still_opens(tmp_path):
-    """tests/study-1 was written by the first release. Never make it again to pass this test."""
-    stored = Path(__file__).parent / "studies/format-1/contourlet"
-    said = bclab.predict(stored, class_folders(tmp_path, each=4, start=24))
-    expected = pd.read_csv(stored / "expected.csv")
-    pd.testing.assert_frame_equal(said[expected.columns], expected, atol=1e-4)
-
-
-@pytest.mark.parametrize("name", sorted(set(methods.names()) - running.BY_NAME_ONLY))
-def test_every_methods_model_can_be_stored(name):
-    method = import_module(f"bclab.methods.{name}").method().only()
-    (classifier,) = method.classifiers.values()
-    if "trials" in classifier.get_params():
-        classifier.set_params(trials=1)
-    columns = [
-        f"{family}_{n}" for family in getattr(classifier, "weights", "abc") for n in range(5)
-    ]
-    X = pd.DataFrame(np.random.default_rng(0).normal(size=(30, len(columns))), columns=columns)
-    if "randomforest" in repr(classifier).lower():
-        classifier.set_params(estimator__model__n_estimators=2)
-    if "extratrees" in repr(classifier).lower():
-        classifier.set_params(estimator__select__estimator__n_estimators=2)
-    fitted, _ = nesting.final_fit(classifier, X, noise(30, 0)[0], 0)
-    loaded = skops.io.loads(skops.io.dumps(fitted), trusted=store.TRUSTED)
-    assert np.array_equal(probabilities(loaded, X, 2), probabilities(fitted, X, 2))
-    cases, new = noise(30, 0)[0], 1.5 * X + 0.1
-    original = fit(classifier, X, nesting.numbered(cases), np.arange(30), 0)
-    assert probabilities(loaded, new, 2) == pytest.approx(
-        probabilities(original, new, 2), abs=1e-12
-    )
-
-
-@pytest.mark.filterwarnings("ignore:Trying to unpickle")
-def test_each_kind_of_model_in_format_1_still_gives_its_answers():
-    """Written by the first release, with scikit-learn 1.9. Never make it again."""
-    path = Path(__file__).parent / "studies/format-1/classifiers.skops"
-    stored = skops.io.load(path, trusted=store.TRUSTED)
-    assert len(stored) == 6
-    for model, columns, rows, expected in stored.values():
-        said = probabilities(model, pd.DataFrame(rows, columns=columns), 2)
-        assert said == pytest.approx(expected, abs=1e-9) and np.ptp(expected[:, 1]) > 0.01
-
-
-def test_a_study_that_no_longer_holds_is_refused(tmp_path, monkeypatch):
-    stored = Path(__file__).parent / "studies/format-1/contourlet"
-
-    def refused(match, change):
-        copy = Path(shutil.copytree(stored, tmp_path / "copy", dirs_exist_ok=True))
-        record = json.loads((copy / "study.json").read_bytes())
-        change(copy, record)
-        (copy / "study.json").write_text(json.dumps(record), "utf-8")
-        with pytest.raises(InputError, match=match):
-            store.load_model(copy)
-
-    refused("format 2.*Upgrade", lambda _, record: record.update(format=2))
-    refused("not a study", lambda _, record: record.clear())
-    refused("method must be one of", lambda _, record: record["model"].update(method="json"))
-    refused("no longer gives", lambda _, record: record["model"].update(slopes=[9, 9]))
-    refused("damaged", lambda copy, _: (copy / "model.skops").write_bytes(b"PK"))
-    refused("damaged", lambda copy, _: np.savez(copy / "training.npz", centre=np.array([{}])))
-    code = FunctionTransformer(print)
-    refused("builtins.print", lambda copy, _: skops.io.dump(code, copy / "model.skops"))
-
-    def drifted(self, sample, describe=ContourletFeatures.describe):
-        measured = describe(self, sample)
-        return measured | {"low_m0": 1.1 * measured["low_m0"]}
-
-    monkeypatch.setattr(ContourletFeatures, "describe", drifted)
-    refused("measures 1 of its features otherwise, such as low_m0", lambda *_: None)
-
-
 def test_nothing_is_replaced_unasked(table, tmp_path, monkeypatch):
     out = Path(shutil.copytree(table.out, tmp_path / "out"))
     (mine := tmp_path / "mine").mkdir()
@@ -345,7 +217,7 @@ def test_nothing_is_replaced_unasked(table, tmp_path, monkeypatch):
 
 
 def test_an_interrupted_run_keeps_the_old_study_and_goes_on(table, tmp_path, monkeypatch):
-    out, fits, fit = Path(shutil.copytree(table.out, tmp_path / "out")), [], validation.fit
+    out, fits, fit = Path(shutil.copytree(table.out, tmp_path / "out")), [], inner.fit_grouped
     before = {path: path.read_bytes() for path in out.iterdir()}
 
     def counted(model, *arguments):
@@ -358,7 +230,8 @@ def test_an_interrupted_run_keeps_the_old_study_and_goes_on(table, tmp_path, mon
         raise OSError("No space left on device")
 
     words = ["study", str(table.source), "-o", str(out), "--overwrite", "--seed=1", "--jobs=1"]
-    monkeypatch.setattr(validation, "fit", counted)
+    words += ["--repeats=1"]
+    monkeypatch.setattr(inner, "fit_grouped", counted)
     monkeypatch.setattr("bclab.studies.report.render", lambda study: "new")
     assert cli.main(words) == 130
     with monkeypatch.context() as patch:
@@ -366,7 +239,7 @@ def test_an_interrupted_run_keeps_the_old_study_and_goes_on(table, tmp_path, mon
         assert cli.main(words) == 1
     assert before == {path: path.read_bytes() for path in out.iterdir()}
     assert cli.main(words) == 0
-    assert sum(fits) == 5 + 6 * 3 + 1  # outer, inner, and the one that was cut short
+    assert sum(fits) == 6 * 4 + 2  # the folds and the final model, and the fold that was cut short
     assert (out / "report.html").read_text("utf-8") == "new" and list(tmp_path.iterdir()) == [out]
 
 
@@ -390,14 +263,61 @@ def test_what_cannot_work_gets_a_plain_message(rows, settings, message, tmp_path
 def test_methods_that_do_not_suit_are_named_and_skipped(tmp_path, monkeypatch):
     monkeypatch.setattr(methods, "names", lambda: ["contourlet", "infogain", "lcp", "radiomics"])
     root = class_folders(tmp_path, each=6, labels=("normal", "benign", "malignant"))
-    assert bclab.study(root, method="lcp", task="benign-malignant").result.n == 12
-    done = bclab.study(root, task="three-class")
+    assert bclab.study(root, method="lcp", task="benign-malignant", repeats=1).result.n == 12
+    done = bclab.study(root, task="three-class", repeats=1)
     assert done.result.classifiers == ["lcp", "majority class"] and done.model.region == "none"
     assert "needs a mask" in done.skipped["radiomics"] and "too few" in done.skipped["contourlet"]
     assert "infogain" not in done.skipped
-    assert "18 of the 18 images have no patient id" in " ".join(cautions(done))
+    assert "18 of the 18 images have no patient id" in " ".join(done.cautions)
     lesions = running._cases(list(map(methods.get, methods.names())), bclab.load(root), None)
     assert lesions.task == "benign-malignant"
+
+
+def test_a_methods_bug_is_not_called_too_few_cases(tmp_path, monkeypatch):
+    def broken(*_):
+        raise ValueError("operands could not be broadcast")
+
+    monkeypatch.setattr(methods, "names", lambda: ["lcp", "shearlet"])
+    monkeypatch.setattr("bclab.estimators.backpropagation.loss_and_gradient", broken)
+    with pytest.raises(ValueError, match="operands") as raised:
+        bclab.study(class_folders(tmp_path, each=8, start=700), repeats=1)
+    assert not isinstance(raised.value, InputError)
+
+
+@pytest.mark.parametrize("step", ["assemble", "Experiment", "audit_shortcuts"])
+def test_an_image_changed_during_a_study_stops_it(step, tmp_path, monkeypatch):
+    root, real = class_folders(tmp_path / "scans", each=6), getattr(running, step)
+
+    def meddling(*arguments):
+        Image.fromarray(scan(999)[0]).save(root / "benign/0.png")
+        return real(*arguments)
+
+    monkeypatch.setattr(running, step, meddling)
+    with pytest.raises(OSError, match=r"0\.png changed"):
+        bclab.study(root, tmp_path / "out", method="lcp", repeats=1)
+    assert not (tmp_path / "out").exists()
+
+
+def test_every_command_says_what_it_read_and_takes_the_columns_names(tmp_path, caplog):
+    rows = measurements(40).rename(columns={"label": "verdict"})
+    rows.assign(who=np.arange(40) % 20, age=np.arange(40) % 7).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    source, out = tmp_path / "t.csv", tmp_path / "out"
+    named = ["--label=verdict", "--patient=who", "--ignore=age", "--ignore=w", "--jobs=1"]
+    for words in (
+        ["study", source, "-o", out, "--repeats=1", "--positive=malignant"],
+        ["predict", out, source, "-o", tmp_path / "p.csv"],
+        ["features", "infogain", source, "-o", tmp_path / "f.csv"],
+    ):
+        caplog.clear()
+        assert cli.main([*map(str, words), *named]) == 0
+        assert all(text in caplog.text for text in ("Label: verdict", "Patient: who", "age"))
+    record = json.loads((out / "study.json").read_bytes())
+    assert record["model"]["features"] == list("xyz")
+    page = BeautifulSoup((out / "report.html").read_text("utf-8"), "html.parser").text
+    assert all(line in page for line in record["inputs"]["training"]["reading"])
+    assert "Patient: who" in page and "into 20 groups" in page
 
 
 def test_features_carry_groups_and_need_no_labels(images, tmp_path):

@@ -59,11 +59,11 @@ def test_commands_use_all_cores_by_default(tmp_path):
 
 def test_the_numbers_are_the_same_when_a_worker_is_killed(cluster, tmp_path, monkeypatch):
     source = class_folders(tmp_path / "scans", each=8, start=1000)
-    monkeypatch.setattr("bclab.audit.shortcuts", lambda *_: None)
+    monkeypatch.setattr("bclab.studies.run.audit_shortcuts", lambda *_: None)
 
     def scores(name, **where):
         monkeypatch.setenv("BCLAB_CACHE", str(tmp_path / name))  # so that no fit is shared
-        done = bclab.study(source, method="lcp", folds=3, **where)
+        done = bclab.study(source, method="lcp", folds=3, repeats=1, **where)
         return pd.concat([done.result.predictions(), done.features], axis=1)
 
     alone = scores("alone", jobs=1)

@@ -24,7 +24,7 @@ class CandidateError(InputError):
 
 
 # scikit-learn's GridSearchCV, CalibratedClassifierCV and TunedThresholdClassifierCV nest, each with
-# folds of its own: MEASURED fits of a candidate, where we make 4. The last takes two classes only.
+# folds of its own: 64 fits of a candidate, where we make 4. The last takes two classes only.
 class CalibratedThresholdCV(ClassifierMixin, BaseEstimator):
     """A classifier with Platt's calibration and Youden's thresholds, from its out-of-fold scores.
 

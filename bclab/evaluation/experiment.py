@@ -1,5 +1,6 @@
 """From datasets and their features to a labelled result, under one of three protocols."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -27,7 +28,7 @@ class Experiment:
     def __init__(self, sets: Sequence[Dataset], seed: int) -> None:
         self.sets, self.train, self.seed = sets, sets[0], seed
         self.digests = [content_digests(dataset) for dataset in sets]
-        self.order = np.lexsort((self.train.labels, self.digests[0]))
+        self.order = _canonical_order(self.train, self.digests[0])
         self._splits: dict[tuple[int, int], list[Split]] = {}
 
     def splits(self, folds: int, repeats: int) -> list[Split]:
@@ -91,3 +92,12 @@ class Experiment:
             phantom=any(s.phantom for s in sets),
             left_out=tuple((entry.name, entry.reason) for s in sets for entry in s.left_out),
         )
+
+
+def _canonical_order(cases: Dataset, digests: Sequence[str]) -> np.ndarray:
+    """Row numbers, group by group, sorted by contents and labels alone."""
+    members = defaultdict(list)
+    for row, (case, digest) in enumerate(zip(cases, digests, strict=True)):
+        members[case.group].append((digest, case.label, row))
+    groups = sorted(map(sorted, members.values()), key=lambda group: [one[:2] for one in group])
+    return np.array([row for group in groups for *_, row in group])

@@ -80,20 +80,17 @@ class Result:
         classifier: str | None = None,
         against: str | None = None,
     ) -> Score:
-        """This result's `classifier` minus the other's `against`, paired on the same splits."""
-        pairs = zip(self.splits, other.splits, strict=False)  # one may have more repeats
-        same = all(np.array_equal(a[1], b[1]) for a, b in pairs)
-        if not (same and np.array_equal(self.y, other.y)):
-            raise InputError("A paired difference needs the same cases and the same splits.")
-        shared = min(self, other, key=lambda result: len(result.splits))
-        a, b = (
-            replace(shared, folds={"-": one.folds[one._named(name)][: len(shared.splits)]})
-            for one, name in ((self, classifier), (other, against))
-        )
+        """This result's `classifier` minus the other's `against`, paired by patient."""
+        repeats = min(self.repeats, other.repeats)
+        a, b = self._passes(repeats, classifier), other._passes(repeats, against)
+        tested = [np.sort(np.concatenate([test for _, test in one.splits])) for one in (a, b)]
+        if not (np.array_equal(*tested) and np.array_equal(a.y, b.y)):
+            raise InputError("A paired difference needs the same test cases, in the same order.")
+        b = replace(b, groups=a.groups)
         ours, theirs = a._estimate(metric), b._estimate(metric)
         if a.predictions().equals(b.predictions()):  # one model twice
             return Score(*[ours.value - theirs.value] * 3)
-        return intervals.paired_interval(ours, theirs, shared._inflation(0.5))
+        return intervals.paired_interval(ours, theirs, self._inflation(0.5))
 
     def per_split(self, metric: str = "accuracy", classifier: str | None = None) -> np.ndarray:
         return self._estimate(metric, classifier).per_split
@@ -212,6 +209,12 @@ class Result:
         name = classifier or self.classifiers[0]
         check_parameter("classifier", name, self.classifiers)
         return name
+
+    def _passes(self, repeats: int, classifier: str | None) -> Self:
+        """One classifier's first passes over the data."""
+        name, count = self._named(classifier), len(self.splits) // self.repeats * repeats
+        folds = {name: self.folds[name][:count]}
+        return replace(self, splits=self.splits[:count], folds=folds, repeats=repeats)
 
     def _estimate(self, metric: str, classifier: str | None = None) -> Estimate:
         name = self._named(classifier)

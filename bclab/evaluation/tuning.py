@@ -83,7 +83,7 @@ class Tuned(ClassifierMixin, BaseEstimator):
         self.classes_, y = np.unique(y, return_inverse=True)
         score = self._objective(X, y, groups, seed)
         if self.search == "grid":
-            self.trials_ = [(tried, score(tried)) for tried in ParameterGrid(dict(self.space))]
+            self.trials_ = [(tried, score(tried)) for tried in self._grid(X)]
         else:
             self.trials_ = self._sample(score, seed)
         self.best_params_, self.best_score_ = max(self.trials_, key=lambda trial: trial[1])
@@ -103,6 +103,9 @@ class Tuned(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         return self.classes_[self.best_estimator_.predict(X)]
+
+    def _grid(self, X: Any) -> list[dict[str, Any]]:
+        return list(ParameterGrid(dict(self.space)))
 
     def _objective(
         self, X: Any, y: np.ndarray, groups: np.ndarray | None, seed: int

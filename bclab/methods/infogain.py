@@ -1,5 +1,8 @@
 """Paper 2: features ranked by information gain, then a forest, a tree and seven others."""
 
+from typing import Any
+
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
@@ -28,6 +31,17 @@ PAPER = Paper(
 )
 
 
+class _TunedCount(Tuned):
+    """Counts beyond a table's width all give one model, so only the first of them is tried."""
+
+    def _grid(self, X: Any) -> list[dict[str, Any]]:
+        distinct: dict[str, dict[str, Any]] = {}
+        for settings in super()._grid(X):
+            capped = settings | {"select__k": min(settings["select__k"], np.shape(X)[1])}
+            distinct.setdefault(repr(capped), settings)
+        return list(distinct.values())
+
+
 def method(keep: int | None = None) -> Method:
     """Keep `keep` features; by default the inner folds choose, and a replay keeps up to 30."""
     if keep is not None:
@@ -42,7 +56,7 @@ def method(keep: int | None = None) -> Method:
                 ("model", classifier),
             ]
         )
-        return steps if keep else Tuned(steps, {"select__k": [5, 15, 30]})
+        return steps if keep else _TunedCount(steps, {"select__k": [5, 15, 30]})
 
     return Method(
         "infogain",

@@ -1,9 +1,7 @@
-"""Paper 5: non-local means, local configuration patterns and 28 more features; and its sequel."""
+"""Paper 5: non-local means, local configuration patterns and 28 more features."""
 
 from typing import Any
 
-import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -12,14 +10,11 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from bclab._util.checks import check_parameter
-from bclab.estimators.cascade import Cascade, TwoSteps, Vote
+from bclab._util.checks import BOOLEAN, check_parameter
 from bclab.estimators.neighbours import Neighbours
-from bclab.evaluation.result import COLUMNS
 from bclab.evaluation.splits import shuffled_folds
 from bclab.evaluation.tuning import Tuned
 from bclab.features.ensemble import LCP_NAMES, EnsembleFeatures
-from bclab.features.extractor import Sample
 from bclab.methods import PATCH, Method, Paper
 
 PAPER = Paper(
@@ -33,8 +28,6 @@ PAPER = Paper(
     stand_in=True,
     protocols={"10-fold": shuffled_folds},  # a guess: the abstract describes no split
 )
-LCP_ALONE = 0.906
-SEQUEL = {"one stage": 0.8547, "two stages": 0.8879, "three stages": 0.9352}
 
 
 def method(
@@ -44,9 +37,7 @@ def method(
 
     With `lcp_alone` the classifiers ignore the statistics and the Haar energies.
     """
-    check_parameter("lcp_alone", lcp_alone, [True, False])
-    extractor = EnsembleFeatures(h, search_size, radius)
-    extractor.describe(Sample(np.zeros((1, 1))))  # refuses bad settings once, not once a case
+    check_parameter("lcp_alone", lcp_alone, BOOLEAN)
 
     def scaled(classifier: BaseEstimator, **space: list[Any]) -> BaseEstimator:
         steps = [("scale", StandardScaler()), ("model", classifier)]
@@ -64,31 +55,7 @@ def method(
             "decision tree": scaled(DecisionTreeClassifier(), min_samples_leaf=[1, 5, 20]),
             "k-NN": scaled(Neighbours(), n_neighbors=[1, 5, 15, 31]),
         },
-        extractor,
+        EnsembleFeatures(h, search_size, radius),
         regions=PATCH,
         paper=PAPER,
     )
-
-
-def cascades() -> dict[str, BaseEstimator]:
-    """The sequel's stages, reconstructed. In each, the best three of the four classifiers vote.
-
-    The last two train on the features and a `density` column, and predict from the features.
-    """
-    plain = {k: m.estimator if isinstance(m, Tuned) else m for k, m in method().classifiers.items()}
-    vote = Vote(plain)
-    features = ColumnTransformer([("density", "drop", ["density"])], remainder="passthrough")
-    return {
-        "one stage": Pipeline([("features", features), ("vote", vote)]),
-        "two stages": Cascade(vote, vote, "density"),
-        "three stages": Cascade(vote, TwoSteps(vote), "density"),
-    }
-
-
-def other_claims() -> pd.DataFrame:
-    """The figure for LCP alone and the sequel's three, in the columns of `results.csv`."""
-    claims = [("LDA", LCP_ALONE, f"LCP alone; {PAPER.citation}")]
-    claims += [(name, value, "Işıklı Esener et al. 2017") for name, value in SEQUEL.items()]
-    where = (PAPER.data, PAPER.task, "claimed", "accuracy")
-    rows = [("lcp", name, *where, v, np.nan, np.nan, None, False, note) for name, v, note in claims]
-    return pd.DataFrame(rows, columns=COLUMNS)

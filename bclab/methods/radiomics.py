@@ -40,20 +40,6 @@ PAPER = Paper(
     tuned=True,
 )
 
-# The settings that its search ended on (Table 2). It gives no ranges; ours hold these values.
-TABLE_2: dict[str, dict[str, float]] = {
-    "LightGBM": {"max_depth": 13, "learning_rate": 0.123, "n_estimators": 350, "num_leaves": 6},
-    "SVM": {"C": 32.35},
-    "random forest": {
-        "max_depth": 45,
-        "n_estimators": 420,
-        "min_samples_split": 8,
-        "min_samples_leaf": 11,
-    },
-    "XGBoost": {"max_depth": 24, "learning_rate": 0.256, "n_estimators": 200},
-    "k-NN": {"n_neighbors": 17},
-}
-
 
 def method(params: Params = None, trials: int = 30, keep: int = 13, search: str = "tpe") -> Method:
     """`params` are PyRadiomics' and default to the paper's. Trees choose `keep` features.

@@ -67,7 +67,7 @@ def trees(grown: list[tuple[Any, ...]]) -> Step:
 
 
 def _untuned(model: Any) -> Any:
-    return model.best_estimator_ if _kind(model) in ("Tuned", "GridSearchCV") else model
+    return getattr(model, "best_estimator_", model)
 
 
 def _flattened(model: Any) -> Iterator[Any]:

@@ -21,7 +21,8 @@ STEPS, ESTIMATORS, TRAINING = "model.npz", "model.skops", "training.npz"
 
 def write_model(model: Model, features: pd.DataFrame, folder: Path) -> dict[str, Any]:
     """Write the model's files, and return its part of study.json."""
-    arrays, estimators = {}, {}
+    arrays: dict[str, Any] = {}
+    estimators: dict[str, Any] = {}
     for n, (kind, arguments) in enumerate(model.steps):
         held = estimators if kind in ESTIMATOR_KINDS else arrays
         held |= {f"{n}.{name}": value for name, value in arguments.items()}

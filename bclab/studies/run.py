@@ -114,7 +114,7 @@ def study(
         folds, repeats = int(folds), int(repeats or default_repeats(train.labels, train.groups))
         check_nestable(train.labels, train.groups, experiment.splits(folds, repeats))
         comparison = Comparison(candidates, experiment, strict=bool(names) or len(candidates) == 1)
-        shortcuts = None if train.table is not None else _audit(experiment, folds, repeats)
+        shortcuts = None if train.table is not None else audit_shortcuts(experiment, folds, repeats)
         prints = fingerprints(train) if cohort.prints is None else cohort.prints
         check_unchanged(hashes)  # no input is measured after this
         settings = {
@@ -143,10 +143,11 @@ def _cases(candidates: Sequence[Method], dataset: Dataset, task: str | None) -> 
     return Method("", {}, lesions_only=lesions_only).cases(dataset, task)
 
 
-def _audit(experiment: Experiment, folds: int, repeats: int) -> Result:
+def audit_shortcuts(experiment: Experiment, folds: int, repeats: int) -> Result:
+    """What can be scored without the lesion's tissue, on the study's own folds."""
     log.info("Trying the shortcuts")
     train, colour = experiment.train, colour_shares(experiment.train)
-    audit = Method("audit", shortcut_classifiers(train.region, colour.any()), ShortcutFeatures())
+    audit = Method("audit", shortcut_classifiers(train.region, any(colour)), ShortcutFeatures())
     X = api.features(audit, train, digests=experiment.digests[:1]).assign(colour_share=colour)
     return experiment.cross_validate(audit.name, audit.classifiers, X, folds, repeats)
 
@@ -159,6 +160,8 @@ def _finish(
     method, best = comparison.methods[fitted.best_name_], fitted.calibrated_[fitted.best_name_]
     X, region = comparison.tables[method.name][: len(train)], method.region(*cohort.sets)
     extractor = method.extractor and method.extractor_for(region)
+    sized = has_millimetres(*cohort.sets)
+    millimetres = sized and extractor is not None and uses_millimetres(extractor, region)
     assert cohort.prints is not None
     model = Model(
         method.name,
@@ -166,7 +169,7 @@ def _finish(
         list(X.columns),
         extractor,
         region,
-        bool(extractor) and has_millimetres(*cohort.sets) and uses_millimetres(extractor, region),
+        millimetres,
         READING_RULES,
         export(best, X),
         best.thresholds_,

@@ -41,7 +41,7 @@ def _neighbours(X: np.ndarray, cases: Any, votes: Any, k: Any) -> np.ndarray:
     return votes[np.argsort(cdist(X, cases), kind="stable")[:, :k]].mean(axis=1)
 
 
-KINDS: dict[str, Callable[..., np.ndarray]] = {
+KINDS: dict[str, Callable[..., Any]] = {
     "impute": lambda X, values: np.where(np.isnan(X), values, X),
     "select": lambda X, columns: X[:, columns],
     "standardise": lambda X, mean, scale: (X - mean) / scale,
