@@ -6,17 +6,75 @@ from bclab._util.errors import InputError
 from bclab.imaging.bands import cache_filters
 from bclab.imaging.contourlet import contourlet
 
+# The transform is linear, and moving the image by 4 pixels only moves the bands. So the part of
+# an image at every 16th frequency of 64 gives exactly the same part of each band. These are that
+# part of the reference image's DFT, and pixel (1, 2) of that part of each of the bands that
+# Lu and Do's toolbox made of it.
+PART = np.s_[4::16, 13::16]
+SPECTRUM = [
+    [
+        -180.264461 - 3384.252825j,
+        -534.324766 - 503.968090j,
+        544.961955 + 737.065450j,
+        -1498.557513 + 275.672234j,
+    ],
+    [
+        -442.728126 + 404.866595j,
+        -152.998390 + 94.136037j,
+        -447.805086 - 340.999089j,
+        318.704013 - 26.813668j,
+    ],
+    [
+        -510.264518 + 87.879118j,
+        -684.876047 + 700.818664j,
+        808.456662 - 678.344561j,
+        -600.573493 - 10.481515j,
+    ],
+    [
+        -331.174727 + 1075.986256j,
+        -1085.417426 - 220.110074j,
+        -139.130573 - 569.468457j,
+        -1172.440217 + 1309.381190j,
+    ],
+]
+PIXELS = {
+    (2, 2): [
+        -0.6245075285, -0.0659209388, -0.6122210878, -0.0759132208, 0.3436138118, -0.2432263522,
+        -0.4020828470, 0.4508591465, 0.0173358774,
+    ],
+    (2, 2, 2): [
+        -0.5516595121, 0.2174249349, 0.0000179125, -0.0000019021, -0.2649630513, -0.0659209388,
+        -0.6122210878, -0.0759132208, 0.3436138118, -0.2432263522, -0.4020828470, 0.4508591465,
+        0.0173358774,
+    ],
+}  # fmt: skip
 
-@pytest.mark.parametrize("levels", [(2, 2), (2, 2, 2)])
-def test_bands_match_the_reference_toolbox(levels):
+
+def from_part(values, shape):
+    spectrum = np.zeros(shape, complex)
+    spectrum[PART] = values
+    return np.fft.ifft2(spectrum).real
+
+
+@pytest.mark.parametrize("levels", PIXELS)
+def test_sixteen_waves_give_the_reference_toolboxs_values(levels):
+    bands = contourlet(from_part(SPECTRUM, (64, 64)), levels)
+    np.testing.assert_allclose([band[1, 2] for band in bands], PIXELS[levels], rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("levels", PIXELS)
+def test_whole_bands_and_the_values_above_match_the_toolboxs_file(levels):
     path = SHARED / "reference/contourlet.npz"
     if not path.exists():
         pytest.skip("needs the reference toolbox's bands")
     with np.load(path) as reference:
-        prefix = "levels_" + "".join(map(str, levels)) + "_"
+        prefix, image = "levels_" + "".join(map(str, levels)) + "_", reference["image"]
         wanted = [reference[key] for key in sorted(reference) if key.startswith(prefix)]
-        for band, truth in zip(contourlet(reference["image"], levels), wanted, strict=True):
-            np.testing.assert_allclose(band, truth, rtol=0, atol=1e-9)
+    np.testing.assert_allclose(np.fft.fft2(image)[PART], SPECTRUM, rtol=0, atol=1e-6)
+    for band, truth, pixel in zip(contourlet(image, levels), wanted, PIXELS[levels], strict=True):
+        np.testing.assert_allclose(band, truth, rtol=0, atol=1e-9)
+        part = from_part(np.fft.fft2(truth)[PART], truth.shape)
+        assert part[1, 2] == pytest.approx(pixel, rel=0, abs=1e-10)
 
 
 @pytest.mark.parametrize("seed", range(30))
