@@ -18,9 +18,9 @@ from time import perf_counter, sleep
 import joblib
 import numpy as np
 import pandas as pd
-from kernels import contenders, report
+from kernels import implementations, report
 from kernels.environments import Workers
-from kernels.races import RACES, Peer, batch, inputs
+from kernels.suite import BENCHMARKS, Peer, batch, inputs
 
 from bclab._util.errors import InputError
 from bclab._util.parallel import parallel_map
@@ -28,8 +28,8 @@ from bclab.features.radiomics import PAPER
 
 HERE = Path(__file__).resolve().parent
 ROUNDS = 7
-TURN = 0.02  # seconds of calls in a contender's turn
-ENOUGH = 1.0  # seconds after which a slow contender sits out, once it has had two turns
+TURN = 0.02  # seconds of calls in a implementation's turn
+ENOUGH = 1.0  # seconds after which a slow implementation sits out, once it has had two turns
 BATCH_TARGET = 1.7
 
 
@@ -37,33 +37,37 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    kernels = sorted({race.kernel for race in RACES})
+    kernels = sorted({benchmark.kernel for benchmark in BENCHMARKS})
     parser.add_argument("--only", choices=kernels, help="one kernel; print it and write nothing")
     parser.add_argument("--check", action="store_true", help="call each once; time nothing")
     options = parser.parse_args()
 
     rows = []
-    for kernel in dict.fromkeys(race.kernel for race in RACES):
+    for kernel in dict.fromkeys(benchmark.kernel for benchmark in BENCHMARKS):
         if options.only in (None, kernel):
-            races = [race for race in RACES if race.kernel == kernel]
+            benchmarks = [benchmark for benchmark in BENCHMARKS if benchmark.kernel == kernel]
             with Workers() as workers, TemporaryDirectory() as scratch:
                 # Input by input, so that a forward transform and its inverse share their filters.
-                for label, job in inputs(races[0]):
-                    for race in races:
-                        rows += compare(race, label, job, workers, Path(scratch), options.check)
-            rows += scale(races[0], options.check)
+                for label, workload in inputs(benchmarks[0]):
+                    for benchmark in benchmarks:
+                        rows += compare(
+                            benchmark, label, workload, workers, Path(scratch), options.check
+                        )
+            rows += scale(benchmarks[0], options.check)
     if not (options.check or options.only):
         results = pd.DataFrame(rows)
         results.to_csv(HERE / "results.csv", index=False, float_format="%.4g")
         report.write(results, HERE.parent / "book" / "_generated", ROUNDS)
 
 
-def compare(race, label, job, workers, scratch, check):
+def compare(benchmark, label, workload, workers, scratch, check):
     """Warm everyone up on one input, check our output, then time them in turns."""
-    file, kind, cores = scratch / "job.npz", job.image.dtype.name, joblib.cpu_count()
-    np.savez(file, image=job.image, **({} if job.mask is None else {"mask": job.mask}))
-    ours = Peer("bclab", race.function, 1, "bclab", threaded=True)
-    peers = [peer for peer in race.peers if kind in (peer.types or race.types)]
+    file, kind, cores = scratch / "workload.npz", workload.image.dtype.name, joblib.cpu_count()
+    np.savez(
+        file, image=workload.image, **({} if workload.mask is None else {"mask": workload.mask})
+    )
+    ours = Peer("bclab", benchmark.function, 1, "bclab", threaded=True)
+    peers = [peer for peer in benchmark.peers if kind in (peer.types or benchmark.types)]
     asks = {
         (who, threads): partial(workers.ask, who.environment, threads, name=who.function)
         for threads in sorted({1, cores})
@@ -71,13 +75,13 @@ def compare(race, label, job, workers, scratch, check):
         if threads == 1 or who.threaded
     }
     answers = {key: ask(file=str(file), params=PAPER) for key, ask in asks.items()}
-    title = f"{race.title}, {label}, {kind}"
+    title = f"{benchmark.title}, {label}, {kind}"
     for (who, _), answer in answers.items():
         if not any(value > 0 for value in answer.values()):
             raise InputError(f"{title}: {who.name} gave a blank result.")
-    error = race.error(job, {who.function: answers[who, 1] for who in (ours, *peers)})
-    if not error <= race.tolerance:
-        raise InputError(f"{title}: our error is {error:.1e}, over {race.tolerance:g}.")
+    error = benchmark.error(workload, {who.function: answers[who, 1] for who in (ours, *peers)})
+    if not error <= benchmark.tolerance:
+        raise InputError(f"{title}: our error is {error:.1e}, over {benchmark.tolerance:g}.")
     if answers[ours, cores] != answers[ours, 1]:
         raise InputError(f"{title}: our result depends on the number of threads.")
     print(f"{title}: error {error:.1e}, beside {', '.join(p.name for p in peers)}", flush=True)
@@ -88,11 +92,11 @@ def compare(race, label, job, workers, scratch, check):
     for _ in range(ROUNDS):
         for key, ask in asks.items():
             if len(times[key]) < 2 or sum(times[key]) < ENOUGH:
-                sleep(0.005)  # the last contender's threads may still be spinning
+                sleep(0.005)  # the last implementation's threads may still be spinning
                 times[key].append(ask(seconds=TURN))
     return [
         record(
-            {"kernel": race.title, "input": label, "type": kind, "error": error},
+            {"kernel": benchmark.title, "input": label, "type": kind, "error": error},
             peer.name,
             threads,
             min(times[ours, threads]),
@@ -104,23 +108,28 @@ def compare(race, label, job, workers, scratch, check):
     ]
 
 
-def scale(race, check):
+def scale(benchmark, check):
     """Time a batch of about a second on one worker and on two."""
 
-    def per_item(jobs, workers):
+    def per_item(workloads, workers):
         start = perf_counter()
-        parallel_map(partial(contenders.in_a_batch, race.function), jobs, race.title, workers)
-        return (perf_counter() - start) / len(jobs)
+        parallel_map(
+            partial(implementations.in_a_batch, benchmark.function),
+            workloads,
+            benchmark.title,
+            workers,
+        )
+        return (perf_counter() - start) / len(workloads)
 
-    jobs = batch(race)
-    per_item(jobs, 1)
-    per_item(jobs, 2)
-    print(f"{race.title}, a batch on one and two workers", flush=True)
+    workloads = batch(benchmark)
+    per_item(workloads, 1)
+    per_item(workloads, 2)
+    print(f"{benchmark.title}, a batch on one and two workers", flush=True)
     if check:
         return []
-    jobs *= math.ceil(1 / (per_item(jobs, 1) * len(jobs)))
-    one, two = np.min([[per_item(jobs, 1), per_item(jobs, 2)] for _ in range(3)], axis=0)
-    what = {"kernel": race.title, "input": "batch", "type": "uint8"}
+    workloads *= math.ceil(1 / (per_item(workloads, 1) * len(workloads)))
+    one, two = np.min([[per_item(workloads, 1), per_item(workloads, 2)] for _ in range(3)], axis=0)
+    what = {"kernel": benchmark.title, "input": "batch", "type": "uint8"}
     return [record(what, "one worker", 2, two, one, BATCH_TARGET)]
 
 

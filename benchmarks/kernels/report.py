@@ -12,14 +12,14 @@ from matplotlib.ticker import NullFormatter
 
 from bclab.display.style import OTHERS, STYLE, WIDTH
 from kernels.environments import RECIPES
-from kernels.races import RACES
+from kernels.suite import BENCHMARKS
 
 METHOD = """\
 `uv run python benchmarks/run.py` installs the peers in environments of their own and measures \
 all of this in one run. Images are central crops of one mini-MIAS mammogram; lesions are BrEaST's, \
 at the 10th, 50th and 95th percentiles of area. The 16-bit and float inputs are made from the \
-8-bit ones. Every contender is called once to warm up. Then they take turns for up to {rounds} \
-rounds, at least two, and each one's shortest call counts. Targets apply to one thread. A peer \
+8-bit ones. Every implementation is called once to warm up. Then they take turns for up to \
+{rounds} rounds, at least two, and each one's shortest call counts. Targets apply to one thread. A peer \
 that has no threads keeps its one-thread time in the last column."""
 
 
@@ -33,8 +33,8 @@ def page(results, rounds):
     aimed = results.dropna(subset="target")
     met = int((aimed.ratio >= aimed.target).sum())
     parts = [f"{met} of {len(aimed)} comparisons meet their target. Those that miss are in bold."]
-    for race in RACES:
-        rows = results[(results.kernel == race.title) & (results.input != "batch")]
+    for benchmark in BENCHMARKS:
+        rows = results[(results.kernel == benchmark.title) & (results.input != "batch")]
         many = rows[rows.threads == rows.threads.max()].set_index(["input", "type", "peer"])
         lines = [
             [
@@ -48,13 +48,13 @@ def page(results, rounds):
             ]
             for row in rows[rows.threads == 1].itertuples()
         ]
-        ratio = "Cost in FFTs" if race.peers[0].target < 1 else "Speed-up"
+        ratio = "Cost in FFTs" if benchmark.peers[0].target < 1 else "Speed-up"
         heads = ["Input", "Peer", "Ours, ms", "Peer, ms", ratio, "Target"]
         parts += [
-            f"### {race.title}",
+            f"### {benchmark.title}",
             table([*heads, f"On {rows.threads.max()} threads"], lines),
-            f"{race.notes} Our largest error is {rows.error.max():.1e} {race.error_is}; "
-            f"the limit is {race.tolerance:g}.".strip(),
+            f"{benchmark.notes} Our largest error is {rows.error.max():.1e} {benchmark.error_is}; "
+            f"the limit is {benchmark.tolerance:g}.".strip(),
         ]
     lines = [
         [
@@ -69,7 +69,7 @@ def page(results, rounds):
     parts += [
         "### A batch on two workers",
         table(["Kernel", "One worker, ms", "Two, ms", "Speed-up", "Target"], lines),
-        "Times are per item, through `bclab.parallel.each` with its workers already started. Items "
+        "Times are per item, through `parallel_map` with its workers already started. Items "
         "are 256×256 crops or lesions, and sending them to the workers is included.",
         "### Method and hardware",
         METHOD.format(rounds=rounds),

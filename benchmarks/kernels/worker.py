@@ -1,4 +1,4 @@
-"""Serve one contender at a time: a line of JSON in, a line of JSON out."""
+"""Serve one implementation at a time: a line of JSON in, a line of JSON out."""
 
 import json
 import os
@@ -7,7 +7,7 @@ from time import perf_counter
 
 import numpy as np
 
-from kernels import contenders
+from kernels import implementations
 
 
 def main():
@@ -20,8 +20,10 @@ def main():
         key = name, threads = request["name"], request["threads"]
         if "file" in request:
             with np.load(request["file"]) as arrays:
-                job = contenders.Job(**arrays, threads=threads, params=request["params"])
-            calls[key] = getattr(contenders, name)(job)
+                workload = implementations.Workload(
+                    **arrays, threads=threads, params=request["params"]
+                )
+            calls[key] = getattr(implementations, name)(workload)
             answer = summary(calls[key]())
         else:
             answer = fastest(calls[key], request["seconds"])

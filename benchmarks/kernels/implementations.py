@@ -1,7 +1,7 @@
 """Our kernels and their peers, each set up as favourably as is fair.
 
-A contender takes a `Job` and returns the call to time, so that set-up is never timed. This file
-also runs in the peers' environments, which is why each function does its own imports.
+An implementation takes a `Workload` and returns the call to time, so that set-up is never timed.
+This file also runs in the peers' environments, which is why each function does its own imports.
 """
 
 from functools import lru_cache, partial
@@ -13,7 +13,7 @@ import numpy as np
 STRENGTH = 10  # of non-local means, in 8-bit grey levels
 
 
-class Job(NamedTuple):
+class Workload(NamedTuple):
     image: np.ndarray
     mask: Any = None
     threads: int = 1
@@ -25,78 +25,80 @@ class Job(NamedTuple):
         return {"uint8": 1, "uint16": 257}.get(self.image.dtype.name, 1 / 255)
 
 
-def nlm(job):
+def nlm(workload):
     import bclab
 
-    return partial(bclab.nlm, job.image, STRENGTH * job.level)
+    return partial(bclab.nlm, workload.image, STRENGTH * workload.level)
 
 
-def opencv(job):
+def opencv(workload):
     import cv2
 
-    cv2.setNumThreads(job.threads)
-    norm = cv2.NORM_L2 if job.image.dtype == np.uint8 else cv2.NORM_L1
+    cv2.setNumThreads(workload.threads)
+    norm = cv2.NORM_L2 if workload.image.dtype == np.uint8 else cv2.NORM_L1
     settings = {"templateWindowSize": 7, "searchWindowSize": 21, "normType": norm}
-    return partial(cv2.fastNlMeansDenoising, job.image, h=[STRENGTH * job.level], **settings)
+    return partial(
+        cv2.fastNlMeansDenoising, workload.image, h=[STRENGTH * workload.level], **settings
+    )
 
 
-def skimage_nlm(job):
+def skimage_nlm(workload):
     from skimage.restoration import denoise_nl_means
 
-    image, h = job.image.astype(np.float32), STRENGTH * job.level
+    image, h = workload.image.astype(np.float32), STRENGTH * workload.level
     return partial(denoise_nl_means, image, 7, 10, h, fast_mode=True, preserve_range=True)
 
 
-def ispc(job):
+def ispc(workload):
     import vapoursynth as vs
 
     vs.core.num_threads = 1
-    kind = {"uint8": vs.GRAY8, "uint16": vs.GRAY16, "float32": vs.GRAYS}[job.image.dtype.name]
-    rows, columns = job.image.shape
+    kind = {"uint8": vs.GRAY8, "uint16": vs.GRAY16, "float32": vs.GRAYS}[workload.image.dtype.name]
+    rows, columns = workload.image.shape
     blank = vs.core.std.BlankClip(width=columns, height=rows, format=kind, length=10**6, keep=True)
     frame = blank.get_frame(0).copy()
-    np.asarray(frame[0])[:] = job.image
+    np.asarray(frame[0])[:] = workload.image
     source = blank.std.ModifyFrame(blank, lambda n, f: frame)
     clip = source.nlm_ispc.NLMeans(d=0, a=10, s=3, h=STRENGTH)
     numbers = count()  # a new frame each time, or its cache would answer
     return lambda: np.asarray(clip.get_frame(next(numbers))[0])
 
 
-def lcp(job):
+def lcp(workload):
     import bclab
 
-    return partial(bclab.lcp, job.image)
+    return partial(bclab.lcp, workload.image)
 
 
-def skimage_lbp(job):
+def skimage_lbp(workload):
     import warnings
 
     from skimage.feature import local_binary_pattern
 
     warnings.filterwarnings("ignore", "Applying `local_binary_pattern` to floating")
-    return partial(local_binary_pattern, job.image, 8, 2, "uniform")
+    return partial(local_binary_pattern, workload.image, 8, 2, "uniform")
 
 
-def contourlet(job):
+def contourlet(workload):
     import bclab
 
-    return partial(bclab.contourlet, job.image, (2, 2))
+    return partial(bclab.contourlet, workload.image, (2, 2))
 
 
-def rfft2(job):
+def rfft2(workload):
     from scipy import fft
 
-    return partial(fft.rfft2, job.image.astype(np.float64), workers=job.threads)
+    return partial(fft.rfft2, workload.image.astype(np.float64), workers=workload.threads)
 
 
-def shearlet(job):
+def shearlet(workload):
     import bclab
 
-    return partial(bclab.shearlet, job.image)
+    return partial(bclab.shearlet, workload.image)
 
 
-def shearlet_inverse(job):
-    return shearlet(job)().inverse
+def shearlet_inverse(workload):
+    return shearlet(workload)().inverse
 
 
 @lru_cache(maxsize=1)
@@ -118,22 +120,22 @@ def _band_by_band(stack):
     return np.moveaxis(np.ascontiguousarray(np.moveaxis(stack, 2, 0)), 0, 2)
 
 
-def _shearlab(job, tuned, inverse):
+def _shearlab(workload, tuned, inverse):
     import pyfftw
     from pyshearlab_mind import pyShearLab2D as lab
 
-    system = _shearlab_systems(job.image.shape)[tuned]
+    system = _shearlab_systems(workload.image.shape)[tuned]
 
     def call(transform, values):
         # It takes pyFFTW where it finds it, but doesn't install it.
         lab.fftlib = pyfftw.interfaces.numpy_fft if tuned else np.fft
-        pyfftw.config.NUM_THREADS = job.threads
+        pyfftw.config.NUM_THREADS = workload.threads
         return transform(values, system)
 
     if not inverse:
-        return partial(call, lab.SLsheardec2D, job.image)
+        return partial(call, lab.SLsheardec2D, workload.image)
     if "bands" not in system:  # there is one image of each shape
-        bands = call(lab.SLsheardec2D, job.image)
+        bands = call(lab.SLsheardec2D, workload.image)
         system["bands"] = _band_by_band(bands) if tuned else bands
     return partial(call, lab.SLshearrec2D, system["bands"])
 
@@ -144,27 +146,27 @@ tuned_shearlab = partial(_shearlab, tuned=True, inverse=False)
 tuned_shearlab_inverse = partial(_shearlab, tuned=True, inverse=True)
 
 
-def radiomics(job):
+def radiomics(workload):
     import bclab
 
-    return partial(bclab.radiomics, job.image, job.mask)
+    return partial(bclab.radiomics, workload.image, workload.mask)
 
 
-def pyradiomics(job):
+def pyradiomics(workload):
     import logging
 
     import SimpleITK as sitk
     from radiomics.featureextractor import RadiomicsFeatureExtractor
 
     logging.getLogger("radiomics").setLevel(logging.ERROR)
-    sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(job.threads)
-    setting = job.params["setting"] | {"preCrop": True, "additionalInfo": False}
-    extractor = RadiomicsFeatureExtractor(job.params | {"setting": setting})
-    image, mask = map(sitk.GetImageFromArray, (job.image, job.mask.astype(np.uint32)))
+    sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(workload.threads)
+    setting = workload.params["setting"] | {"preCrop": True, "additionalInfo": False}
+    extractor = RadiomicsFeatureExtractor(workload.params | {"setting": setting})
+    image, mask = map(sitk.GetImageFromArray, (workload.image, workload.mask.astype(np.uint32)))
     return partial(extractor.execute, image, mask)
 
 
-def pictologics(job):
+def pictologics(workload):
     import pywt
     from pictologics.features import calculate_all_texture_features, calculate_intensity_features
     from pictologics.preprocessing import discretise_image
@@ -173,11 +175,11 @@ def pictologics(job):
     wavelet, families = pywt.Wavelet("coif1"), ("glcm", "glrlm", "glszm", "ngldm")
 
     def extract():
-        rows, columns = (np.flatnonzero(job.mask.any(axis)) for axis in (1, 0))
+        rows, columns = (np.flatnonzero(workload.mask.any(axis)) for axis in (1, 0))
         box = np.s_[rows[0] : rows[-1] + 1, max(columns[0] - 5, 0) : columns[-1] + 6]
-        mean, deviation = job.image.mean(dtype=float), job.image.std(dtype=float)
-        image = 256 * np.clip((job.image[box] - mean) / deviation, -3, 3)[None]
-        mask, values = job.mask[box][None], {}
+        mean, deviation = workload.image.mean(dtype=float), workload.image.std(dtype=float)
+        image = 256 * np.clip((workload.image[box] - mean) / deviation, -3, 3)[None]
+        mask, values = workload.mask[box][None], {}
         for name, taps in (("L", wavelet.dec_lo), ("H", wavelet.dec_hi)):
             band = convolve1d(image, taps, mode="wrap")
             bins = discretise_image(band, "FBS", mask, bin_width=25)
@@ -189,6 +191,6 @@ def pictologics(job):
     return extract
 
 
-def in_a_batch(name, job):
+def in_a_batch(name, workload):
     """One item of a batch. As with features, little comes back from the worker."""
-    globals()[name](job)()
+    globals()[name](workload)()

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 import bclab
-from kernels import contenders
-from kernels.contenders import Job
+from kernels import implementations
+from kernels.implementations import Workload
 
 TESTS = Path(__file__).parents[2] / "tests"
 TYPES = ("uint8", "uint16", "float32")
@@ -24,40 +24,43 @@ class Peer(NamedTuple):
     target: float  # the least that its time over ours should be, on one thread
     environment: str = "peers"
     threaded: bool = False
-    types: tuple[str, ...] | None = None  # None: all of the race's
+    types: tuple[str, ...] | None = None  # None: all of the benchmark's
 
 
-class Race(NamedTuple):
+class Benchmark(NamedTuple):
     kernel: str  # as `--only` takes it
     title: str
     function: str
     peers: tuple[Peer, ...]
     sizes: tuple  # shapes of a mammogram's crop, or quantiles of lesion area
-    error: Callable[[Job, dict], float]  # from the job and each contender's answer
+    error: Callable[[Workload, dict], float]  # from the workload and each implementation's answer
     tolerance: float
     error_is: str
     notes: str = ""
     types: tuple[str, ...] = TYPES
 
 
-def inputs(race):
-    """Yield a label and a job for every size and type."""
-    for size in race.sizes:
+def inputs(benchmark):
+    """Yield a label and a workload for every size and type."""
+    for size in benchmark.sizes:
         if isinstance(size, tuple):
-            job, label = Job(centre(load("mias")[FILM].image, size)), "{}×{}".format(*size)
+            workload, label = (
+                Workload(centre(load("mias")[FILM].image, size)),
+                "{}×{}".format(*size),
+            )
         else:
             case = lesions()[round(size * (len(lesions()) - 1))]
-            job, label = Job(case.image, case.mask), f"{case.mask.sum():,} px lesion"
-        for kind in race.types:
-            gain = {"uint8": 1, "uint16": 257}.get(kind, 1 / 255 if job.mask is None else 1)
-            yield label, job._replace(image=(job.image * float(gain)).astype(kind))
+            workload, label = Workload(case.image, case.mask), f"{case.mask.sum():,} px lesion"
+        for kind in benchmark.types:
+            gain = {"uint8": 1, "uint16": 257}.get(kind, 1 / 255 if workload.mask is None else 1)
+            yield label, workload._replace(image=(workload.image * float(gain)).astype(kind))
 
 
-def batch(race):
+def batch(benchmark):
     """Sixteen different inputs: 256×256 crops, or lesions from small to large."""
-    if isinstance(race.sizes[0], tuple):
-        return [Job(centre(case.image, (256, 256))) for case in load("mias").cases[:16]]
-    return [Job(case.image, case.mask) for case in lesions()[8::16]]
+    if isinstance(benchmark.sizes[0], tuple):
+        return [Workload(centre(case.image, (256, 256))) for case in load("mias").cases[:16]]
+    return [Workload(case.image, case.mask) for case in lesions()[8::16]]
 
 
 def centre(image, shape):
@@ -77,20 +80,22 @@ def formula(kernel):
     return runpy.run_path(str(TESTS / f"test_{kernel}.py"))["by_the_formula"]
 
 
-def nlm_error(job, _):
+def nlm_error(workload, _):
     # The middle 32×32 pixels see 13 more on each side. In a large image four tiles meet there.
-    exact = formula("nlm")(centre(job.image, (58, 58)), contenders.STRENGTH * job.level)
-    ours = centre(contenders.nlm(job)(), (58, 58))
-    return np.abs(ours - exact)[13:-13, 13:-13].max() / job.level
+    exact = formula("nlm")(
+        centre(workload.image, (58, 58)), implementations.STRENGTH * workload.level
+    )
+    ours = centre(implementations.nlm(workload)(), (58, 58))
+    return np.abs(ours - exact)[13:-13, 13:-13].max() / workload.level
 
 
-def lcp_error(job, _):
-    return np.abs(bclab.lcp(job.image) - formula("lcp")(job.image)).max()
+def lcp_error(workload, _):
+    return np.abs(bclab.lcp(workload.image) - formula("lcp")(workload.image)).max()
 
 
 def rebuilt(transform):
-    def error(job, _):
-        return np.abs(transform(job)().inverse() - job.image).max() / job.image.max()
+    def error(workload, _):
+        return np.abs(transform(workload)().inverse() - workload.image).max() / workload.image.max()
 
     return error
 
@@ -102,7 +107,7 @@ def radiomics_error(_, answers):
     return np.max([abs(ours[name] - value) / (abs(value) or 1) for name, value in theirs.items()])
 
 
-SHEARLET = Race(
+SHEARLET = Benchmark(
     "shearlet",
     "Shearlet, forward",
     "shearlet",
@@ -111,7 +116,7 @@ SHEARLET = Race(
         Peer("pyShearLab, tuned", "tuned_shearlab", 4, threaded=True),
     ),
     ((512, 512), (675, 675), (1024, 1024)),
-    rebuilt(contenders.shearlet),
+    rebuilt(implementations.shearlet),
     1e-10,
     "of the brightest pixel, after the inverse",
     "pyShearLab (pyshearlab-mind) takes floats only. It has compactly supported shearlets in 49 "
@@ -120,8 +125,8 @@ SHEARLET = Race(
     "by band. Neither side's filter building is timed.",
     types=("float64",),
 )
-RACES = (
-    Race(
+BENCHMARKS = (
+    Benchmark(
         "nlm",
         "Non-local means",
         "nlm",
@@ -140,7 +145,7 @@ RACES = (
         "vapoursynth-nlm-ispc gets a ready frame; it spreads a video's frames over threads, but "
         "not one image.",
     ),
-    Race(
+    Benchmark(
         "lcp",
         "Local configuration patterns",
         "lcp",
@@ -151,13 +156,13 @@ RACES = (
         "from the formula solved by `numpy.linalg.lstsq`",
         "scikit-image finds the uniform codes only. Ours also fits nine least-squares models.",
     ),
-    Race(
+    Benchmark(
         "contourlet",
         "Contourlet",
         "contourlet",
         (Peer("one rfft2", "rfft2", 1 / 12, "bclab", threaded=True),),
         ((256, 256), (363, 509), (1024, 1024)),
-        rebuilt(contenders.contourlet),
+        rebuilt(implementations.contourlet),
         1e-10,
         "of the brightest pixel, after the inverse",
         "We found no Python contourlet that installs. The yardstick is one `scipy.fft.rfft2` of "
@@ -173,7 +178,7 @@ RACES = (
         ),
         notes="",
     ),
-    Race(
+    Benchmark(
         "radiomics",
         "Radiomics",
         "radiomics",
