@@ -7,7 +7,7 @@ from skimage.data import camera
 from skimage.metrics import peak_signal_noise_ratio
 
 from bclab._util.errors import InputError
-from bclab.imaging.denoise import _undecimated, denoise, enhance
+from bclab.imaging.denoise import _swt, denoise, enhance
 from bclab.imaging.shearlet import shearlet
 
 PSNR = {"wavelet": 27.1, "shearlet": 28.9, "undecimated": 29.2}
@@ -34,10 +34,10 @@ def test_the_undecimated_transform_is_pywavelets_stationary_one():
     low, *levels = pywt.swt2(image, "db4", 3, trim_approx=True)
     wanted = pywt.iswt2([low, *(tuple(b * (abs(b) > 1) for b in level) for level in levels)], "db4")
 
-    def edit(band, noise):
+    def rule(band, noise):
         band *= abs(band) > noise
 
-    np.testing.assert_allclose(_undecimated(image, 2, edit), wanted, atol=1e-10)
+    np.testing.assert_allclose(_swt(image, 2, rule), wanted, atol=1e-10)
 
 
 @pytest.mark.parametrize("transform", PSNR)

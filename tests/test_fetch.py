@@ -225,7 +225,7 @@ def test_offline_refuses_but_uses_files_got_by_hand(served, tmp_path, monkeypatc
 
 
 def test_too_large_an_archive_is_refused(served, monkeypatch):
-    monkeypatch.setattr(fetching, "LARGEST", 2**20)
+    monkeypatch.setattr(fetching, "MAX_BYTES", 2**20)
     with pytest.raises(InputError, match="would unpack to more than"):
         fetch(["mias"])
 

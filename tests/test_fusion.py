@@ -11,11 +11,12 @@ from skimage.measure import find_contours
 import bclab
 from bclab._util.errors import InputError
 from bclab.features.extractor import Sample
-from bclab.features.fusion import FAMILIES, FusionFeatures, outline, texture
+from bclab.features.fusion import FusionFeatures, outline, texture
 from bclab.imaging import views
 from bclab.imaging.arrays import bounding_box, resize
 from bclab.methods import fusion
 
+FAMILIES = tuple(fusion.WEIGHTS)
 DOWN, ACROSS = np.indices((200, 240)) - np.array([90, 120])[:, None, None]
 OVAL = np.hypot(DOWN / 25, ACROSS / 40) < 1
 # Unrelated lesions lie 1.1 deviations apart. Local patterns are the least steady: on phantoms
@@ -88,14 +89,14 @@ def test_image_size_changes_little(moved, factor):
 
 def test_marks_change_little_because_they_are_erased(moved, monkeypatch):
     erased = moved(calipers)
-    monkeypatch.setattr(views, "erase_marks", lambda image: image)
+    monkeypatch.setattr(views, "inpaint_annotations", lambda image: image)
     kept = moved(calipers)
     assert erased.mean() < 0.2 and erased.mean() < kept.mean() / 3
 
 
 def test_speckle_is_not_taken_for_marks():
     speckle = np.random.default_rng(0).rayleigh(40, (200, 200)).astype(np.float32)
-    assert np.mean(views.erase_marks(speckle) != speckle) < 0.02
+    assert np.mean(views.inpaint_annotations(speckle) != speckle) < 0.02
 
 
 @pytest.mark.parametrize(("corners", "shake"), [(20, 0), (60, 0.08)])
@@ -131,10 +132,10 @@ def test_a_shadow_and_an_enhancement_have_opposite_signs():
 
 
 def test_shearlets_tell_rings_from_spokes():
-    radius, angle = np.hypot(outline.DOWN, outline.ACROSS), np.arctan2(outline.DOWN, outline.ACROSS)
+    radius, angle = np.hypot(outline.Y, outline.X), np.arctan2(outline.Y, outline.X)
     zone = {"ring": abs(radius - 1) < 0.2}
-    assert texture.of_shearlets(np.cos(48 * radius), zone)["S3_ring_concentric"] > 0.8
-    assert texture.of_shearlets(np.cos(48 * angle), zone)["S3_ring_concentric"] < -0.8
+    assert texture.shearlet_features(np.cos(48 * radius), zone)["S3_ring_concentric"] > 0.8
+    assert texture.shearlet_features(np.cos(48 * angle), zone)["S3_ring_concentric"] < -0.8
 
 
 def test_only_the_largest_lesion_counts():
@@ -143,7 +144,7 @@ def test_only_the_largest_lesion_counts():
 
 
 def test_with_no_region_the_dark_spot_is_found_and_a_mask_is_not_seen():
-    assert np.allclose(views.darkest_spot(scan()), bounding_box(OVAL), atol=12)
+    assert np.allclose(views.detect_dark_blob(scan()), bounding_box(OVAL), atol=12)
     assert describe(scan(), OVAL, "none").equals(describe(scan(), None, "none"))
 
 
@@ -151,7 +152,7 @@ def test_with_no_region_the_dark_spot_is_found_and_a_mask_is_not_seen():
 @pytest.mark.filterwarnings("error")
 def test_degenerate_input_gives_the_same_names_and_finite_values(region):
     names = FusionFeatures(region).get_feature_names_out().tolist()
-    assert {name.partition("_")[0] for name in names} == set(FAMILIES) == set(fusion.WEIGHTS)
+    assert {name.partition("_")[0] for name in names} == set(FAMILIES)
     for mask in np.ones((1, 1)), np.eye(3, 200), np.eye(50), np.ones((2, 3000)):
         found = describe(np.full(mask.shape, 7), mask, region)
         assert found.index.tolist() == names and np.isfinite(found).all()

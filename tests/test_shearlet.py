@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bclab._util.errors import InputError
-from bclab.imaging.shearlet import edit_bands, shearlet
+from bclab.imaging.shearlet import map_bands, shearlet
 
 
 def published_windows(shape, scales):
@@ -43,7 +43,7 @@ def test_bands_follow_the_published_formulas(shape):
     for band, window in zip(shearlet(image), windows, strict=True):
         np.testing.assert_allclose(band, np.fft.ifft2(np.fft.fft2(image) * window), atol=1e-12)
     noise = []
-    edit_bands(image, 3, lambda band, level: noise.append(level))
+    map_bands(image, 3, lambda band, level: noise.append(level))
     wanted = [np.sqrt(np.mean(window**2)) for window in windows[1:]]
     np.testing.assert_allclose(sorted(noise), sorted(wanted), rtol=2e-3)
 

@@ -19,15 +19,20 @@ from bclab._util.paths import atomic_write, data_folder, offline
 from bclab.data.catalogue import PUBLIC, Download
 
 ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")
-LARGEST = 4 * 2**30  # bytes that one archive may unpack to
+MAX_BYTES = 4 * 2**30  # bytes that one archive may unpack to
 
 
 def fetch(names: Sequence[str] = ()) -> None:
-    """Put the named public sets, or all of them, in the data folder, and show their terms.
+    """Download public datasets into the data folder, and show their terms.
 
     Only what is missing is downloaded. An archive already in a set's folder is unpacked
     instead, even offline. A set that fails does not stop the others, and the error at the end
     says what to get by hand.
+
+    Parameters
+    ----------
+    names : sequence of str
+        The sets, such as "busi". By default, all of them.
 
     Examples
     --------
@@ -47,7 +52,7 @@ def fetch(names: Sequence[str] = ()) -> None:
             for download in entry.downloads:
                 _install(download, folder)
         except InputError as error:
-            failures.append(f"{name}: {error}{_by_hand(name, folder)}")
+            failures.append(f"{name}: {error}{_manual_instructions(name, folder)}")
         except OSError as error:
             failures.append(
                 f"{name}: cannot write to {folder.parent} ({error.strerror or error}). "
@@ -59,7 +64,7 @@ def fetch(names: Sequence[str] = ()) -> None:
         raise InputError("\n\n".join(failures))
 
 
-def _by_hand(name: str, folder: Path) -> str:
+def _manual_instructions(name: str, folder: Path) -> str:
     urls = "".join(f"  {d.url}\n" for d in PUBLIC[name].downloads if d.lacks(folder))
     advice = f"\nTo do it by hand, get\n{urls}and put each in {folder}"
     return f"{advice}\nThen run `bclab fetch {name}` again." if urls else ""
@@ -68,12 +73,14 @@ def _by_hand(name: str, folder: Path) -> str:
 def _install(download: Download, folder: Path) -> None:
     if not download.lacks(folder):
         if not download.landmark:
-            _check(folder / download.file, download, "Remove it to get the published file.")
+            _verify_checksum(
+                folder / download.file, download, "Remove it to get the published file."
+            )
         return
     archives = (path for path in sorted(folder.glob("[!.]*")) if path.name.endswith(ARCHIVES))
     given = next(archives, None) if download.landmark else None
     if given:
-        _check(given, download, "Remove it, or unpack it there yourself if you trust it.")
+        _verify_checksum(given, download, "Remove it, or unpack it there yourself if you trust it.")
     elif offline():
         raise InputError("BCLAB_OFFLINE is set, which forbids downloads.")
     # The work is done on a copy, so a failure at any point leaves the folder as it was.
@@ -97,11 +104,13 @@ def _download(download: Download, file: Path) -> Path:
         pooch.HTTPDownloader(progressbar=True, timeout=60)(download.url, str(file), None)
     except OSError as error:
         raise InputError(f"the download failed ({error}).") from error
-    _check(file, download, "The download was damaged, or the publisher has changed the file.")
+    _verify_checksum(
+        file, download, "The download was damaged, or the publisher has changed the file."
+    )
     return file
 
 
-def _check(file: Path, download: Download, advice: str) -> None:
+def _verify_checksum(file: Path, download: Download, advice: str) -> None:
     if download.sha256 and (found := pooch.file_hash(str(file))) != download.sha256:
         raise InputError(f"{file.name} has SHA-256 {found}, not {download.sha256}. {advice}")
 
@@ -143,14 +152,14 @@ def _unpack(archive: Path, landmark: str, target: Path, shown: str) -> None:
             if root is None:
                 raise InputError(f"{shown} does not hold {landmark}.")
             members = [m for m in members if m.path.is_relative_to(root)]
-            if sum(m.size for m in members) > LARGEST:
-                raise InputError(f"{shown} would unpack to more than {LARGEST >> 30} GiB.")
+            if sum(m.size for m in members) > MAX_BYTES:
+                raise InputError(f"{shown} would unpack to more than {MAX_BYTES >> 30} GiB.")
             for member in members:
                 path = (target / member.path.relative_to(root)).resolve()
                 if not path.is_relative_to(target):
                     raise InputError(f"{shown} holds a path that leaves its folder: {member.path}.")
                 path.parent.mkdir(parents=True, exist_ok=True)
-                with member.open() as source, path.open("wb") as sink:
-                    shutil.copyfileobj(source, sink)
+                with member.open() as source, path.open("wb") as destination:
+                    shutil.copyfileobj(source, destination)
     except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise InputError(f"{shown} is cut short, damaged, or not a zip or tar archive.") from error

@@ -8,32 +8,32 @@ import numpy as np
 
 from bclab.data.cases import Case, Dataset, LeftOut
 from bclab.data.public import DENSITIES, OBJECTIONS
-from bclab.data.scenes import Film, Lesion, Scan
+from bclab.data.scenes import PhantomFilm, PhantomLesion, PhantomScan
 
 CREDIT = "Generated phantom, not a patient"
 SEPARATION = 1.8  # between the classes' mean suspicion, in standard deviations
 
 
-def _lesion(random: np.random.Generator, label: str, radius: float) -> Lesion | None:
+def _lesion(random: np.random.Generator, label: str, radius: float) -> PhantomLesion | None:
     if label == "normal":
         return None
     suspicion = random.normal(SEPARATION * ((label == "malignant") - 0.5))
-    return Lesion(int(random.integers(2**32)), radius, suspicion)
+    return PhantomLesion(int(random.integers(2**32)), radius, suspicion)
 
 
 def _labels(random: np.random.Generator, **counts: int) -> list[str]:
     return random.permutation([label for label, n in counts.items() for _ in range(n)]).tolist()
 
 
-def _scan(random: np.random.Generator, label: str) -> Scan:
+def _scan(random: np.random.Generator, label: str) -> PhantomScan:
     shape = int(random.integers(256, 321)), int(random.integers(288, 385))
     radius = float(np.clip(random.lognormal(3.45 + 0.15 * (label == "malignant"), 0.28), 16, 56))
-    return Scan(int(random.integers(2**32)), shape, _lesion(random, label, radius))
+    return PhantomScan(int(random.integers(2**32)), shape, _lesion(random, label, radius))
 
 
-def _scanned(name: str, label: str, group: str, scan: Scan) -> Case:
-    read_mask = partial(Scan.mask, scan) if scan.lesion else None
-    return Case(name, label, group, partial(Scan.image, scan), read_mask)
+def _scan_case(name: str, label: str, group: str, scan: PhantomScan) -> Case:
+    read_mask = partial(PhantomScan.mask, scan) if scan.lesion else None
+    return Case(name, label, group, partial(PhantomScan.image, scan), read_mask)
 
 
 def ultrasound(name: str) -> Dataset:
@@ -43,11 +43,11 @@ def ultrasound(name: str) -> Dataset:
     objections = list(OBJECTIONS.values())[:2] * 3
     for number, label in enumerate(_labels(random, normal=24, benign=54, malignant=36)):
         jagged = (label == "malignant") != (number % 25 == 24)  # with a few exceptions
-        scan = replace(_scan(random, label), pen="jagged" if jagged else "smooth")
+        scan = replace(_scan(random, label), outline="jagged" if jagged else "smooth")
         for copy in range(random.choice([1, 2, 3], p=[0.72, 0.22, 0.06])):
             marked = random.random() < {"normal": 0, "benign": 0.45, "malignant": 0.12}[label]
             shown = replace(scan, trim=3 * copy, calipers=marked)
-            case = _scanned(f"scan{number:03}{'abc'[copy]}", label, f"{name}/{number}", shown)
+            case = _scan_case(f"scan{number:03}{'abc'[copy]}", label, f"{name}/{number}", shown)
             case = replace(case, facts={"annotation": "measurement" if marked else ""})
             if number < len(objections):
                 left_out.append(LeftOut(case.name, f"as if it {objections[number]}", case))
@@ -61,26 +61,29 @@ def second_hospital(name: str) -> Dataset:
     random = np.random.default_rng(2)
     cases = []
     for number, label in enumerate(_labels(random, normal=4, benign=74, malignant=52)):
-        scan, patient = replace(_scan(random, label), gain=0.8, grain=2.8), f"{name}/{number}"
+        scan, patient = (
+            replace(_scan(random, label), gain=0.8, speckle_size=2.8),
+            f"{name}/{number}",
+        )
         birads = "1"
         if scan.lesion:
             # A radiologist also knows things that the image does not show.
             opinion = scan.lesion.suspicion + random.normal(0.8 * (label == "malignant"), 0.5)
             grade = np.digitize(opinion, [-1.5, -0.6, 0.2, 1.1, 2])
             birads = ("2", "3", "4a", "4b", "4c", "5")[grade]
-        case = _scanned(f"case{number:03}", label, patient, scan)
+        case = _scan_case(f"case{number:03}", label, patient, scan)
         pixel_mm = round(random.uniform(0.11, 0.15), 3)
         cases.append(replace(case, patient=patient, pixel_mm=pixel_mm, facts={"birads": birads}))
     return Dataset(name, tuple(cases), phantom=True, credit=CREDIT)
 
 
-def _filmed(name: str, label: str, patient: str, film: Film, **facts: object) -> Case:
-    read = partial(Film.image, film)
+def _film_case(name: str, label: str, patient: str, film: PhantomFilm, **facts: object) -> Case:
+    read = partial(PhantomFilm.image, film)
     return Case(name, label, patient, read, box=film.box, patient=patient, facts=facts)
 
 
-def _film(random: np.random.Generator, label: str, density: float, radius: float) -> Film:
-    return Film(int(random.integers(2**32)), density, radius, _lesion(random, label, radius))
+def _film(random: np.random.Generator, label: str, density: float, radius: float) -> PhantomFilm:
+    return PhantomFilm(int(random.integers(2**32)), density, radius, _lesion(random, label, radius))
 
 
 def mammogram(name: str) -> Dataset:
@@ -99,7 +102,7 @@ def mammogram(name: str) -> Dataset:
         film = replace(film, mirrored=number % 2 == 0)
         kind = "NORM" if not film.lesion else "SPIC" if film.lesion.suspicion > 0.5 else "CIRC"
         facts = {"density": list(DENSITIES.values())[density], "abnormality": kind}
-        cases.append(_filmed(f"film{number:03}", label, f"{name}/{number // 2}", film, **facts))
+        cases.append(_film_case(f"film{number:03}", label, f"{name}/{number // 2}", film, **facts))
     return Dataset(name, tuple(cases), phantom=True, credit=CREDIT)
 
 
@@ -118,7 +121,7 @@ def masses(name: str) -> Dataset:
             for view in "CC", "MLO":
                 shown = replace(film, seed=int(random.integers(2**32)), oblique=view == "MLO")
                 cases.append(
-                    _filmed(f"{number:03}_{view}", label, f"{name}/{number}", shown, **facts)
+                    _film_case(f"{number:03}_{view}", label, f"{name}/{number}", shown, **facts)
                 )
     return Dataset(name, tuple(cases), phantom=True, credit=CREDIT)
 

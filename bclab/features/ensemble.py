@@ -30,21 +30,21 @@ class EnsembleSteps(NamedTuple):
 
 
 class EnsembleFeatures(Extractor):
-    """109 features of an equalised, denoised patch: 81 `lcp_`, 12 `stat_` and 16 `haar_`.
+    """LCP feature ensemble of an equalised, denoised patch: 81 `lcp_`, 12 `stat_`, 16 `haar_`.
 
     The patch is the box around the mask, or with no mask the whole image. The statistics and
     the Haar bands are a reconstruction: the paper's abstract names only their kinds.
 
     Parameters
     ----------
-    h
+    h : float
         Strength of non-local means, in grey levels of the equalised patch (0 to 255).
         10 takes the grain off a mammogram and keeps its strands; 30 wipes those too.
-    search_size
-        Side of its search window in pixels; odd.
-    radius
-        Radius of the patterns' circle of 8 neighbours, in pixels.
-    size
+    search_size : int
+        Side of the search window of non-local means in pixels: odd, from 1 to 101.
+    radius : float
+        Radius of the patterns' circle of 8 neighbours, in pixels, up to `size`/2 − 1.
+    size : int
         Side of the resized patch in pixels: a multiple of 4, from 8 to 2048.
 
     References
@@ -97,7 +97,7 @@ class EnsembleFeatures(Extractor):
 
 
 def equalise(image: np.ndarray) -> np.ndarray:
-    """Equalise the histogram: a pixel becomes 255 times the share of pixels no brighter than it.
+    """Histogram equalisation: a pixel becomes 255 times the share of pixels no brighter than it.
 
     Every distinct value is its own bin, so a dim 16-bit patch loses none of its levels.
 
@@ -105,22 +105,27 @@ def equalise(image: np.ndarray) -> np.ndarray:
     [[127.5, 127.5], [191.25, 255.0]]
     """
     # scikit-image's `equalize_hist` bins floats, which moves pixels by 2.5 grey levels.
-    _, places, counts = np.unique(image, return_inverse=True, return_counts=True)
-    return (255 * np.cumsum(counts) / image.size)[places]
+    _, inverse, counts = np.unique(image, return_inverse=True, return_counts=True)
+    return (255 * np.cumsum(counts) / image.size)[inverse]
 
 
 def statistics(patch: np.ndarray) -> dict[str, float]:
-    """Twelve statistics of grey levels from 0 to 255.
+    """First-order statistics of a patch, twelve in all.
 
     Energy is Σx², and mean energy and energy variance are the mean and variance of x². Moments
     divide by the count of pixels, a normal distribution's kurtosis is 3, and entropy is in bits
     over whole grey levels. Ratios that a flat patch leaves undefined are 0.
+
+    Parameters
+    ----------
+    patch : array
+        Grey levels from 0 to 255.
     """
     # scipy.stats takes 4 times the CPU time, and its skewness of a flat patch is NaN.
     values = patch.ravel()
     squares, mean, deviation = values * values, values.mean(), values.std()
-    scores = (values - mean) / deviation if np.ptp(values) else np.zeros(1)
-    shares = np.unique_counts(values.round()).counts / values.size
+    z_scores = (values - mean) / deviation if np.ptp(values) else np.zeros(1)
+    p = np.unique_counts(values.round()).counts / values.size
     measures = {
         "energy": squares.sum(),
         "mean": mean,
@@ -128,21 +133,26 @@ def statistics(patch: np.ndarray) -> dict[str, float]:
         "maximum": values.max(),
         "minimum": values.min(),
         "std": deviation,
-        "skewness": np.mean(scores**2 * scores),
-        "kurtosis": np.mean((scores**2) ** 2),
+        "skewness": np.mean(z_scores**2 * z_scores),
+        "kurtosis": np.mean((z_scores**2) ** 2),
         "variation": deviation / mean if mean else 0,
         "mean_energy": squares.mean(),
         "energy_variance": squares.var(),
-        "entropy": np.sum(shares * np.log2(1 / shares)),
+        "entropy": np.sum(p * np.log2(1 / p)),
     }
     return {f"stat_{name}": float(value) for name, value in measures.items()}
 
 
 def haar_bands(patch: np.ndarray) -> dict[str, np.ndarray]:
-    """The 16 bands of a full, orthonormal two-level Haar decomposition.
+    """Haar wavelet packet decomposition: the 16 bands of two full, orthonormal levels.
 
     A name has a letter for each level: a for the approximation, and
     h, v and d for horizontal, vertical and diagonal detail.
+
+    Parameters
+    ----------
+    patch : 2-D array
+        With sides that 4 divides.
     """
     packets = pywt.WaveletPacket2D(patch, "haar", maxlevel=2)
     return {node.path: node.data for node in packets.get_level(2)}

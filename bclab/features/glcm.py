@@ -20,11 +20,11 @@ ENHANCEMENTS = ("shearlet", "wavelet", "undecimated", "none")
 SCALES = 3  # the same for every box, so that a scale is the same number of pixels in each
 MARGIN = 0.15  # of the box's side, so that an outline that touches the box can be seen to close
 CONTEXT = 32  # pixels of film enhanced with the crop, on each side
-LARGEST = 512  # the longer side to which an image without a mask is reduced
+MAX_SIDE = 512  # the longer side to which an image without a mask is reduced
 
 
 def glcm_features(image: ArrayLike, mask: ArrayLike | None = None) -> dict[str, float]:
-    """Measure texture from how often grey levels lie side by side, as MATLAB does.
+    """Grey-level co-occurrence matrix (GLCM) features, as MATLAB computes them.
 
     The matrix is that of `graycomatrix` at its defaults: 8 levels, each pixel with its right-hand
     neighbour, not symmetric. See `matrix_features` for the five values.
@@ -51,10 +51,15 @@ def glcm_features(image: ArrayLike, mask: ArrayLike | None = None) -> dict[str, 
 
 
 def matrix_features(counts: ArrayLike) -> dict[str, float]:
-    """The four values of MATLAB's `graycoprops`, and the entropy in bits.
+    """Haralick features: the four values of MATLAB's `graycoprops`, and the entropy in bits.
 
     Energy is Σp² and homogeneity Σp/(1 + |i − j|); scikit-image defines both otherwise. Where a
     level does not vary, correlation is 1, as in scikit-image; MATLAB gives NaN.
+
+    Parameters
+    ----------
+    counts : 2-D array
+        A co-occurrence matrix, normalised or not.
 
     Examples
     --------
@@ -88,7 +93,7 @@ class ShearletSteps(NamedTuple):
 
 
 class ShearletFeatures(Extractor):
-    """Enhance a lesion, segment it with Canny, and take five GLCM features inside.
+    """GLCM features, five in all, of a lesion enhanced by shearlets and segmented by Canny.
 
     The crop is the mask's box and 15% more on each side. The paper enhances the whole film first;
     here only the crop and 32 pixels around it are, so thresholds follow the tissue nearby. Without
@@ -97,13 +102,18 @@ class ShearletFeatures(Extractor):
     Parameters
     ----------
     enhancement : {"shearlet", "wavelet", "undecimated", "none"}
+        The transform whose large coefficients are amplified. Both wavelets are db4.
     scales : int, optional
         From 1 to 5. The default is 3 for every box, which reaches periods of about 100 pixels
         and suits films of about 1,000 pixels a side.
-    threshold, gain : float
-        As for `bclab.imaging.denoise.enhance`.
+    threshold : float
+        Where amplification starts, in root mean squares of each band. At 1, a third of Gaussian
+        coefficients are amplified.
+    gain : float
+        The factor on the part of a coefficient above the threshold. 1 changes nothing, and above
+        about 4 edges grow halos.
     sigma : float
-        The width of Canny's Gaussian, in pixels.
+        The width of Canny's Gaussian, in pixels, up to 50. Make it about that of the margin.
 
     References
     ----------
@@ -147,40 +157,42 @@ class ShearletFeatures(Extractor):
     def steps(self, sample: Sample) -> ShearletSteps:
         """The pictures that lead to one sample's features."""
         check_parameters(self)
-        near, crop, box = _neighbourhood(sample)
-        better = near
+        context, crop, box = _neighbourhood(sample)
+        result = context
         if self.enhancement != "none":
             scales = SCALES if self.scales is None else self.scales
-            better = enhance(near, self.enhancement, self.gain, self.threshold, scales)
-        roi, enhanced = (np.clip(x[crop], 0, 255).round().astype(np.uint8) for x in (near, better))
+            result = enhance(context, self.enhancement, self.gain, self.threshold, scales)
+        roi, enhanced = (
+            np.clip(x[crop], 0, 255).round().astype(np.uint8) for x in (context, result)
+        )
         edges, region, closed = segment(enhanced, self.sigma)
         return ShearletSteps(roi, enhanced, edges, region if closed else box, closed)
 
 
 def _neighbourhood(sample: Sample) -> tuple[np.ndarray, tuple[slice, ...], np.ndarray]:
     """The part of the film to enhance, the crop's place in it, and the box within the crop."""
-    film = as_image(sample.image)
-    if film.dtype != np.uint8:  # 8-bit films are grey levels already, and need no copy
-        film = grey_levels(film)
+    image = as_image(sample.image)
+    if image.dtype != np.uint8:  # 8-bit films are grey levels already, and need no copy
+        image = grey_levels(image)
     if sample.mask is None:
-        if (ratio := LARGEST / max(film.shape)) < 1:
-            rows, columns = (max(round(ratio * side), 1) for side in film.shape)
-            film = resize(film, (rows, columns))
-        return film, (slice(None), slice(None)), np.ones(film.shape, bool)
-    top, left, bottom, right = bounding_box(as_mask(sample.mask, film.shape))
-    near, crop, box = zip(_spans(top, bottom), _spans(left, right), strict=True)
-    filled = np.zeros(film[near][crop].shape, bool)
+        if (ratio := MAX_SIDE / max(image.shape)) < 1:
+            rows, columns = (max(round(ratio * side), 1) for side in image.shape)
+            image = resize(image, (rows, columns))
+        return image, (slice(None), slice(None)), np.ones(image.shape, bool)
+    top, left, bottom, right = bounding_box(as_mask(sample.mask, image.shape))
+    context, crop, box = zip(_slices(top, bottom), _slices(left, right), strict=True)
+    filled = np.zeros(image[context][crop].shape, bool)
     filled[box] = True
-    return film[near], crop, filled
+    return image[context], crop, filled
 
 
-def _spans(start: int, stop: int) -> tuple[slice, slice, slice]:
+def _slices(start: int, stop: int) -> tuple[slice, slice, slice]:
     """Along one axis: the neighbourhood in the film, the crop in that, and the box in the crop."""
     margin = round(MARGIN * (stop - start))
     crop = max(start - margin, 0)
-    near = max(crop - CONTEXT, 0)
+    context = max(crop - CONTEXT, 0)
     return (
-        slice(near, stop + margin + CONTEXT),
-        slice(crop - near, stop + margin - near),
+        slice(context, stop + margin + CONTEXT),
+        slice(crop - context, stop + margin - context),
         slice(start - crop, stop - crop),
     )

@@ -17,7 +17,7 @@ FLOOR = 1e-6
 
 
 def time_dependent(band: ArrayLike) -> dict[str, float]:
-    """Describe a band, read column by column, by seven numbers.
+    """Time-dependent power spectrum descriptors (TD-PSD) of a band, read column by column.
 
     With r₀, r₂ and r₄ the root sums of squares of x, Δx and Δ²x, and mᵢ = rᵢ^λ/λ for λ = 0.1:
 
@@ -50,32 +50,32 @@ def time_dependent(band: ArrayLike) -> dict[str, float]:
     2.4635
     """
     x = as_image(np.atleast_2d(band)).astype(np.float64, copy=False).ravel(order="F")
-    slope = np.diff(x)
-    m0, m2, m4 = (_size(np.linalg.norm(d)) ** POWER / POWER for d in (x, slope, np.diff(slope)))
+    dx = np.diff(x)
+    m0, m2, m4 = (_magnitude(np.linalg.norm(d)) ** POWER / POWER for d in (x, dx, np.diff(dx)))
     features = {
         "m0": np.log(m0),
-        "m2": np.log(_size(m0 - m2)),
-        "m4": np.log(_size(m0 - m4)),
-        "sparseness": np.log(m0 / np.sqrt(_size(m0 - m2) * _size(m0 - m4))),
+        "m2": np.log(_magnitude(m0 - m2)),
+        "m4": np.log(_magnitude(m0 - m4)),
+        "sparseness": np.log(m0 / np.sqrt(_magnitude(m0 - m2) * _magnitude(m0 - m4))),
         "irregularity": m2 / np.sqrt(m0 * m4),
-        "variation": np.log(_size(x.std()) / _size(x.mean())),
+        "variation": np.log(_magnitude(x.std()) / _magnitude(x.mean())),
         # The same sum in differences, which do not cancel on a bright, flat band.
-        "teager": np.log(_size(slope[:-1] @ slope[1:] - x[1:-1] @ np.diff(slope))),
+        "teager": np.log(_magnitude(dx[:-1] @ dx[1:] - x[1:-1] @ np.diff(dx))),
     }
     return {name: float(value) for name, value in features.items()}
 
 
-def _size(value: float | np.floating | np.ndarray) -> float:
+def _magnitude(value: float | np.floating | np.ndarray) -> float:
     return max(abs(float(value)), FLOOR)
 
 
 class ContourletFeatures(Extractor):
-    """Seven time-dependent features of each contourlet band: 63 by default.
+    """Contourlet features: seven time-dependent descriptors of each band, 63 by default.
 
     Parameters
     ----------
     levels : sequence of int
-        log₂ of the directions at each pyramid level, coarse to fine.
+        For each of 1 to 6 pyramid levels, coarse to fine, log₂ of its directions, from 0 to 4.
     size : int
         The side in pixels, 16 to 2048, to which the image is resized, or the mask's box if
         there is a mask.

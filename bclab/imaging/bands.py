@@ -23,7 +23,7 @@ _lock = Lock()
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Bands:
-    """The bands of an image of `shape`, low-pass first and then coarse to fine."""
+    """Subbands of an image of `shape`, low-pass first and then coarse to fine."""
 
     bands: tuple[np.ndarray, ...]
     names: tuple[str, ...]
@@ -42,7 +42,13 @@ class Bands:
         return self.bands[key]
 
     def with_bands(self, bands: Iterable[ArrayLike]) -> Self:
-        """A copy that holds other bands of the same shapes, ready for `inverse`."""
+        """A copy that holds other bands of the same shapes, ready for `inverse`.
+
+        Parameters
+        ----------
+        bands : iterable of 2-D arrays
+            One for each band, in order.
+        """
         new = tuple(as_image(band).astype(np.float64, copy=False) for band in bands)
         if len(new) != len(self):
             raise InputError(f"bands must hold {len(self)} arrays, not {len(new)}.")

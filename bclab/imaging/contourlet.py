@@ -18,7 +18,7 @@ from bclab._util.checks import ListOf, check_parameter
 from bclab.imaging.arrays import as_image
 from bclab.imaging.bands import Bands, cache_filters
 
-Pair = tuple[int, int]
+IntPair = tuple[int, int]
 
 ALLOWED_LEVELS = ListOf(range(5), 1, 6)
 # Half of Phoong, Kim, Vaidyanathan and Ansari's 12-tap ladder filter, from the centre outwards.
@@ -32,7 +32,7 @@ class Contourlet(Bands):
     levels: tuple[int, ...]
 
     def inverse(self) -> np.ndarray:
-        """Rebuild the image."""
+        """Inverse contourlet transform: rebuild the image."""
         bands = iter(self)
         low = next(bands)
         spectrum, shape = fft.rfft2(low), low.shape
@@ -40,18 +40,19 @@ class Contourlet(Bands):
             finest = level == len(self.levels)
             if not finest:
                 shape = (2 * shape[0], 2 * shape[1])
-                spectrum = _double(spectrum, shape)
+                spectrum = _upsample(spectrum, shape)
             detail = sum(
-                fft.rfft2(_spread(next(bands), branch, shape)) * _response(shape, branch, True)
+                fft.rfft2(_insert_zeros(next(bands), branch, shape))
+                * _frequency_response(shape, branch, True)
                 for branch in _branches(depth)
             )
-            low, high = _pyramid(shape, finest)
+            low, high = _pyramid_filters(shape, finest)
             spectrum = spectrum * low + detail * high
         return fft.irfft2(spectrum, shape)[: self.shape[0], : self.shape[1]]
 
 
 def contourlet(image: ArrayLike, levels: Sequence[int] = (2, 2)) -> Contourlet:
-    """Split an image by scale and by direction.
+    """Contourlet transform: split an image into subbands by scale and by direction.
 
     Parameters
     ----------
@@ -89,68 +90,68 @@ def contourlet(image: ArrayLike, levels: Sequence[int] = (2, 2)) -> Contourlet:
     shape = _padded_shape(array.shape, levels)
     padded = array
     if shape != array.shape:
-        extra = [(0, new - old) for new, old in zip(shape, array.shape, strict=True)]
-        padded = np.pad(array, extra, "symmetric")
+        padding = [(0, new - old) for new, old in zip(shape, array.shape, strict=True)]
+        padded = np.pad(array, padding, "symmetric")
     spectrum = fft.rfft2(padded.astype(np.float64, copy=False))
     bands: list[np.ndarray] = []
-    for height, depth in enumerate(reversed(levels)):
-        low, high = _pyramid(shape, height == 0)
-        bands[:0] = [_band(spectrum, high, branch, shape) for branch in _branches(depth)]
+    for level, depth in enumerate(reversed(levels)):
+        low, high = _pyramid_filters(shape, level == 0)
+        bands[:0] = [_subband(spectrum, high, branch, shape) for branch in _branches(depth)]
         spectrum *= low
-        if height:
+        if level:
             shape = (shape[0] // 2, shape[1] // 2)
-            spectrum = _halve(spectrum, shape)
+            spectrum = _downsample(spectrum, shape)
     names = (f"L{i}D{d}" for i, depth in enumerate(levels, 1) for d in range(2**depth))
     return Contourlet((fft.irfft2(spectrum, shape), *bands), ("low", *names), array.shape, levels)
 
 
-def _padded_shape(shape: tuple[int, ...], levels: tuple[int, ...]) -> Pair:
+def _padded_shape(shape: tuple[int, ...], levels: tuple[int, ...]) -> IntPair:
     # The two finest levels are at full size, and each coarser one is at half the last.
     unit = max(
-        2 ** (max(height - 1, 0) + max(depth - 1, 1)) for height, depth in enumerate(levels[::-1])
+        2 ** (max(level - 1, 0) + max(depth - 1, 1)) for level, depth in enumerate(levels[::-1])
     )
     rows, columns = (unit * fft.next_fast_len(-(-n // unit), real=True) for n in shape)
     return rows, columns
 
 
 @cache_filters
-def _pyramid(shape: Pair, finest: bool) -> np.ndarray:
+def _pyramid_filters(shape: IntPair, finest: bool) -> np.ndarray:
     """The low-pass and high-pass responses of one level, on the half spectrum."""
 
-    def taper(n: int) -> np.ndarray:
-        part = 3 if finest else 6
-        passed, stopped = n // (2 * part), -(-n // part)
+    def raised_cosine(n: int) -> np.ndarray:
+        divisor = 3 if finest else 6
+        passband, stopband = n // (2 * divisor), -(-n // divisor)
         k = np.minimum(np.arange(n), n - np.arange(n))
-        return np.sin(np.pi / 2 * np.clip((stopped - k) / (stopped - passed), 0, 1))
+        return np.sin(np.pi / 2 * np.clip((stopband - k) / (stopband - passband), 0, 1))
 
-    low = np.outer(taper(shape[0]), taper(shape[1])[: shape[1] // 2 + 1])
+    low = np.outer(raised_cosine(shape[0]), raised_cosine(shape[1])[: shape[1] // 2 + 1])
     return np.stack([low, np.sqrt(1 - low**2)])
 
 
-def _halve(spectrum: np.ndarray, shape: Pair) -> np.ndarray:
+def _downsample(spectrum: np.ndarray, shape: IntPair) -> np.ndarray:
     """The spectrum of `2 * low[::2, ::2]`. The low-pass has left nothing that could alias."""
-    return spectrum[_signed(shape[0]), : shape[1] // 2 + 1] / 2
+    return spectrum[_fft_indices(shape[0]), : shape[1] // 2 + 1] / 2
 
 
-def _double(spectrum: np.ndarray, shape: Pair) -> np.ndarray:
+def _upsample(spectrum: np.ndarray, shape: IntPair) -> np.ndarray:
     larger = np.zeros((shape[0], shape[1] // 2 + 1), complex)
-    larger[_signed(len(spectrum)), : spectrum.shape[1]] = 2 * spectrum
+    larger[_fft_indices(len(spectrum)), : spectrum.shape[1]] = 2 * spectrum
     return larger
 
 
-def _signed(n: int) -> np.ndarray:
+def _fft_indices(n: int) -> np.ndarray:
     return (np.arange(n) + n // 2) % n - n // 2
 
 
 class _Ladder(NamedTuple):
-    """One two-channel split, filtering along the pixel steps `u` and `v`.
+    """Ladder (lifting) filter bank of two channels, filtering along the pixel steps `u` and `v`.
 
     It parts frequencies by the sign of (u·ω)(v·ω). Channel 0 takes the positive ones;
     channel 1 takes the others, and is sampled (u + v)/2 further on.
     """
 
-    u: Pair
-    v: Pair
+    u: IntPair
+    v: IntPair
     channel: int
 
 
@@ -158,19 +159,19 @@ class _Branch(NamedTuple):
     """The ladders that lead to a band, whose samples lie `step` apart from `start`."""
 
     ladders: tuple[_Ladder, ...]
-    step: Pair
+    step: IntPair
 
     @property
-    def start(self) -> Pair:
-        down, across = (
+    def start(self) -> IntPair:
+        dy, dx = (
             sum((u[axis] + v[axis]) // 2 for u, v, channel in self.ladders if channel)
             for axis in (0, 1)
         )
-        return down, across
+        return dy, dx
 
 
 def _branches(depth: int) -> Iterator[_Branch]:
-    """The first ladder parts two cones along the diagonals; each later one halves a wedge."""
+    """Directional filter bank: one ladder parts two cones, and each later one halves a wedge."""
     if depth == 0:
         yield _Branch((), (1, 1))
         return
@@ -187,19 +188,19 @@ def _branches(depth: int) -> Iterator[_Branch]:
 
 
 @cache_filters
-def _response(shape: Pair, branch: _Branch, synthesis: bool) -> np.ndarray:
+def _frequency_response(shape: IntPair, branch: _Branch, synthesis: bool) -> np.ndarray:
     """A branch's real frequency response, on the half spectrum."""
-    down, across = 2 * np.pi * fft.fftfreq(shape[0]), 2 * np.pi * fft.rfftfreq(shape[1])
-    reach, taps = np.arange(6) + 0.5, 2 * _PKVA * (-1) ** np.arange(6)
+    omega_y, omega_x = 2 * np.pi * fft.fftfreq(shape[0]), 2 * np.pi * fft.rfftfreq(shape[1])
+    delays, taps = np.arange(6) + 0.5, 2 * _PKVA * (-1) ** np.arange(6)
 
-    def along(step: Pair) -> np.ndarray:
+    def ladder_filter(step: IntPair) -> np.ndarray:
         # Σ tap·sin(a + b), expanded so that sines are taken of vectors only.
-        a, b = np.outer(step[0] * down, reach), np.outer(reach, step[1] * across)
+        a, b = np.outer(step[0] * omega_y, delays), np.outer(delays, step[1] * omega_x)
         return np.hstack([taps * np.sin(a), taps * np.cos(a)]) @ np.vstack([np.cos(b), np.sin(b)])
 
-    response = np.ones((down.size, across.size))
+    response = np.ones((omega_y.size, omega_x.size))
     for u, v, channel in branch.ladders:
-        sign = along(u) * along(v)
+        sign = ladder_filter(u) * ladder_filter(v)
         if synthesis:
             response *= sign - 1 if channel else 2 + sign * (1 - sign)
         else:
@@ -207,23 +208,31 @@ def _response(shape: Pair, branch: _Branch, synthesis: bool) -> np.ndarray:
     return response / np.sqrt(2) ** len(branch.ladders)
 
 
-def _band(spectrum: np.ndarray, high: np.ndarray, branch: _Branch, shape: Pair) -> np.ndarray:
+def _subband(spectrum: np.ndarray, high: np.ndarray, branch: _Branch, shape: IntPair) -> np.ndarray:
     rows, columns = shape[0] // branch.step[0], shape[1] // branch.step[1]
     quincunx = len(branch.ladders) == 1
     start = (0, 0) if quincunx else branch.start
     folded = np.zeros((rows, columns // 2 + 1), complex)
-    _fold(spectrum, high, _response(shape, branch, False), *branch.step, *start, columns, folded)
+    _fold_spectrum(
+        spectrum,
+        high,
+        _frequency_response(shape, branch, False),
+        *branch.step,
+        *start,
+        columns,
+        folded,
+    )
     band = fft.irfft(fft.ifft(folded, axis=0, overwrite_x=True), columns)
-    return band[_places(branch, shape)] if quincunx else band
+    return band[_sampling_lattice(branch, shape)] if quincunx else band
 
 
-def _spread(band: np.ndarray, branch: _Branch, shape: Pair) -> np.ndarray:
+def _insert_zeros(band: np.ndarray, branch: _Branch, shape: IntPair) -> np.ndarray:
     image = np.zeros(shape)
-    image[_places(branch, shape)] = band
+    image[_sampling_lattice(branch, shape)] = band
     return image
 
 
-def _places(branch: _Branch, shape: Pair) -> tuple[np.ndarray, np.ndarray]:
+def _sampling_lattice(branch: _Branch, shape: IntPair) -> tuple[np.ndarray, np.ndarray]:
     """Index the pixels at which a band is sampled."""
     rows, columns = np.ogrid[0 : shape[0] : branch.step[0], 0 : shape[1] : branch.step[1]]
     if len(branch.ladders) == 1:  # a chequerboard, stored with half the rows
@@ -232,23 +241,23 @@ def _places(branch: _Branch, shape: Pair) -> tuple[np.ndarray, np.ndarray]:
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
-def _fold(
+def _fold_spectrum(
     spectrum: np.ndarray,
     high: np.ndarray,
     response: np.ndarray,
-    down: int,
-    across: int,
+    step_y: int,
+    step_x: int,
     top: int,
     left: int,
     columns: int,
     out: np.ndarray,
 ) -> None:
-    """Put in `out`, given as zeros, the half spectrum of `filtered[top::down, left::across]`."""
+    """Aliasing: put in the zeroed `out` the rfft2 of `filtered[top::step_y, left::step_x]`."""
     rows, kept = out.shape
-    height, width = rows * down, columns * across
+    height, width = rows * step_y, columns * step_x
     shift = np.empty(kept, np.complex128)
     for c in range(kept):
-        shift[c] = np.exp(2j * np.pi * left * c / width) / (down * across)
+        shift[c] = np.exp(2j * np.pi * left * c / width) / (step_y * step_x)
     for r in range(rows):
         line = out[r]
         for row in range(r, height, rows):

@@ -1,4 +1,4 @@
-"""From Canny's edges to the region that they enclose."""
+"""Edge-based segmentation: from Canny's edges to the region that they enclose."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from bclab.imaging.arrays import grey_levels
 ALLOWED_SIGMA = Interval(0, 50)
 QUANTILES = (0.6, 0.85)  # of the gradient's magnitude: Canny's low and high thresholds
 RADII = (0.02, 0.04, 0.06, 0.09, 0.13, 0.18)  # of the closing, in square roots of the crop's area
-SMALLEST = 0.1  # of the crop's area; a smaller loop is texture inside the lesion
+MIN_AREA = 0.1  # of the crop's area; a smaller loop is texture inside the lesion
 
 
 class Segmentation(NamedTuple):
@@ -25,9 +25,9 @@ class Segmentation(NamedTuple):
 
 
 def segment(roi: ArrayLike, sigma: float = 2.0) -> Segmentation:
-    """Find the region that Canny's edges enclose about the centre of a crop.
+    """Edge-based segmentation: the region that Canny's edges enclose about a crop's centre.
 
-    Edges are thickened, a step at a time, until they cut the middle of the crop off from its
+    Edges are dilated, a step at a time, until they cut the middle of the crop off from its
     border. What they enclose is grown back by as much and its holes are filled. It counts if it
     holds the centre and a tenth of the crop. The widest gap bridged is about a third of the
     crop's side, so a closed outline is no proof of a lesion.
@@ -54,25 +54,25 @@ def segment(roi: ArrayLike, sigma: float = 2.0) -> Segmentation:
     image -= image.min()  # a flat crop then has no gradient at all, not even from rounding
     edges = canny(image, float(sigma), *QUANTILES, use_quantiles=True, mode="nearest")
     if edges.any():
-        clearance = ndimage.distance_transform_edt(~edges)
-        for share in RADII:
-            region = _enclosed(clearance, max(share * image.size**0.5, 1))
-            if region.mean() >= SMALLEST:
+        distance = ndimage.distance_transform_edt(~edges)
+        for fraction in RADII:
+            region = _enclosed_region(distance, max(fraction * image.size**0.5, 1))
+            if region.mean() >= MIN_AREA:
                 return Segmentation(edges, region, True)
     return Segmentation(edges, np.ones_like(edges), False)
 
 
-def _enclosed(clearance: np.ndarray, radius: float) -> np.ndarray:
-    """What edges thickened by `radius` enclose about the centre, which may be nothing."""
-    rows, columns = clearance.shape
-    cells, count = ndimage.label(clearance > radius)
-    wanted = np.zeros(count + 1, bool)
-    wanted[cells[rows // 3 : rows - rows // 3, columns // 3 : columns - columns // 3]] = True
-    wanted[cells[[0, -1]]] = wanted[cells[:, [0, -1]]] = wanted[0] = False
-    inside = wanted[cells]
+def _enclosed_region(distance: np.ndarray, radius: float) -> np.ndarray:
+    """What edges dilated by `radius` enclose about the centre, which may be nothing."""
+    rows, columns = distance.shape
+    labels, count = ndimage.label(distance > radius)
+    keep = np.zeros(count + 1, bool)
+    keep[labels[rows // 3 : rows - rows // 3, columns // 3 : columns - columns // 3]] = True
+    keep[labels[[0, -1]]] = keep[labels[:, [0, -1]]] = keep[0] = False
+    inside = keep[labels]
     if not inside.any():
         return inside
     # One pixel more joins the cells on the two sides of an edge.
-    grown = ndimage.distance_transform_edt(~inside) <= radius + 1
-    parts, _ = ndimage.label(ndimage.binary_fill_holes(grown))
-    return (parts > 0) & (parts == parts[rows // 2, columns // 2])
+    dilated = ndimage.distance_transform_edt(~inside) <= radius + 1
+    components, _ = ndimage.label(ndimage.binary_fill_holes(dilated))
+    return (components > 0) & (components == components[rows // 2, columns // 2])

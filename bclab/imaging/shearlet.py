@@ -28,8 +28,8 @@ class Shearlet(Bands):
     scales: int
 
     def inverse(self) -> np.ndarray:
-        """Rebuild the image."""
-        total, work = _zeros(2, self.shape)
+        """Inverse shearlet transform: rebuild the image."""
+        total, work = _work_arrays(2, self.shape)
         for pair in _frame(self.shape, self.scales).pairs:
             # The low-pass is paired with itself: its real window drops the imaginary copy.
             _pack(self[pair.bands[0]], self[pair.bands[-1]], work)
@@ -38,7 +38,7 @@ class Shearlet(Bands):
 
 
 def shearlet(image: ArrayLike, scales: int | None = None) -> Shearlet:
-    """Split an image by scale and by direction, without subsampling.
+    """Shearlet transform: split an image into subbands by scale and direction, undecimated.
 
     Parameters
     ----------
@@ -74,29 +74,29 @@ def shearlet(image: ArrayLike, scales: int | None = None) -> Shearlet:
     scales = count_scales(array.shape, scales)
     spectrum, pairs = _spectrum(array), _frame(array.shape, scales).pairs
     bands: dict[int, np.ndarray] = {}
-    for pair, work in zip(pairs, _zeros(len(pairs), array.shape), strict=True):
+    for pair, work in zip(pairs, _work_arrays(len(pairs), array.shape), strict=True):
         _analyse(spectrum, pair, work)
         bands.update(zip(pair.bands, (work.real, work.imag), strict=False))
     names = (f"S{j}D{d}" for j in range(1, scales + 1) for d in range(2 ** (j + 1)))
     return Shearlet(tuple(bands[i] for i in sorted(bands)), ("low", *names), array.shape, scales)
 
 
-def edit_bands(
-    image: np.ndarray, scales: int, edit: Callable[[np.ndarray, float], None]
+def map_bands(
+    image: np.ndarray, scales: int, rule: Callable[[np.ndarray, float], None]
 ) -> np.ndarray:
-    """Rebuild an image after `edit(band, noise)` has changed each band but the low-pass in place.
+    """Rebuild an image after `rule(band, noise)` has changed each band but the low-pass in place.
 
     `noise` is the band's standard deviation for white noise of variance 1. Two bands are held at
     a time.
     """
     spectrum = _spectrum(image)
-    total, work = _zeros(2, image.shape)
+    total, work = _work_arrays(2, image.shape)
     for pair in _frame(image.shape, scales).pairs:
         work.fill(0)
         _analyse(spectrum, pair, work)
         for index, band, noise in zip(pair.bands, (work.real, work.imag), pair.noise, strict=False):
             if index:
-                edit(band, noise)
+                rule(band, noise)
         _synthesise(work, pair, total)
     del spectrum
     return _real_image(total)
@@ -123,7 +123,7 @@ class _Window(NamedTuple):
     weights: tuple[complex, complex, complex]
 
 
-class _Pair(NamedTuple):
+class _BandPair(NamedTuple):
     """What one complex transform yields: two bands, or the low-pass alone."""
 
     bands: tuple[int, ...]
@@ -134,7 +134,7 @@ class _Pair(NamedTuple):
 
 
 class _Frame(NamedTuple):
-    pairs: tuple[_Pair, ...]
+    pairs: tuple[_BandPair, ...]
     nbytes: int
 
 
@@ -143,66 +143,68 @@ _REAL, _IMAGINARY, _MIRRORED = (1 + 0j,) * 3, (1j,) * 3, (1 + 0j, 1j, (1 + 1j) /
 
 @cache_filters
 def _frame(shape: tuple[int, ...], scales: int) -> _Frame:
-    pairs = tuple(_pairs(shape, scales))
+    pairs = tuple(_band_pairs(shape, scales))
     windows = (window for pair in pairs for window in pair.windows)
     return _Frame(pairs, sum(w.rows.nbytes + w.columns.nbytes + w.values.nbytes for w in windows))
 
 
-def _pairs(shape: tuple[int, ...], scales: int) -> Iterator[_Pair]:
-    down, across = (np.linspace(0, 2.0 ** (2 * scales - 1), n // 2 + 1) for n in shape)
+def _band_pairs(shape: tuple[int, ...], scales: int) -> Iterator[_BandPair]:
+    omega_y, omega_x = (np.linspace(0, 2.0 ** (2 * scales - 1), n // 2 + 1) for n in shape)
 
-    def pair(bands: tuple[int, ...], *windows: _Window) -> _Pair:
-        noise = [_noise(window, shape) for window in windows]
-        return _Pair(bands, (noise[0], noise[-1]), windows, *_touched(windows, shape))
+    def pair(bands: tuple[int, ...], *windows: _Window) -> _BandPair:
+        noise = [_noise_gain(window, shape) for window in windows]
+        return _BandPair(bands, (noise[0], noise[-1]), windows, *_pruned_pass(windows, shape))
 
-    low = np.minimum.outer(_fall(2 * down[down < 1] - 1), _fall(2 * across[across < 1] - 1))
+    low = np.minimum.outer(
+        _meyer_rolloff(2 * omega_y[omega_y < 1] - 1), _meyer_rolloff(2 * omega_x[omega_x < 1] - 1)
+    )
     rows, columns = (index.astype(np.uint32) for index in np.nonzero(low))
     yield pair((0,), _Window(rows, columns, low[rows, columns], _REAL))
     for j in range(scales):
         first, quarter = 2 ** (j + 2) - 3, 2 ** (j + 1)
-        windows = list(_directions(down / 4**j, across / 4**j, quarter))
+        windows = list(_shear_windows(omega_y / 4**j, omega_x / 4**j, quarter))
         # The two windows that lie along the axes are their own mirror images.
-        level, upright = windows[0]._replace(weights=_REAL), windows[-1]
-        yield pair((first, first + quarter), level, upright._replace(weights=_IMAGINARY))
+        horizontal, vertical = windows[0]._replace(weights=_REAL), windows[-1]
+        yield pair((first, first + quarter), horizontal, vertical._replace(weights=_IMAGINARY))
         for d in range(1, quarter):
             yield pair((first + d, first + 2 * quarter - d), windows[d])
 
 
-def _directions(down: np.ndarray, across: np.ndarray, quarter: int) -> Iterator[_Window]:
+def _shear_windows(omega_y: np.ndarray, omega_x: np.ndarray, quarter: int) -> Iterator[_Window]:
     """One scale's windows, from the horizontal frequency axis to the vertical in equal shears."""
-    down, across = down[down < 4], across[across < 4]
-    radius = np.maximum.outer(down, across)
+    omega_y, omega_x = omega_y[omega_y < 4], omega_x[omega_x < 4]
+    radius = np.maximum.outer(omega_y, omega_x)
     rows, columns = (index.astype(np.uint32) for index in np.nonzero(radius > 0.5))
-    y, x = down[rows], across[columns]
+    y, x = omega_y[rows], omega_x[columns]
     # The slope runs on across the diagonal, which joins the two cones.
-    turn = quarter / 2 * (1 + (y - x) / radius[rows, columns])
+    shear = quarter / 2 * (1 + (y - x) / radius[rows, columns])
     for d in range(quarter + 1):
-        near = np.flatnonzero(np.abs(turn - d) < 1)
-        r = np.maximum(y[near], x[near])
-        radial = _fall(np.maximum(2 - 2 * r, r / 2 - 1))
-        values = radial * np.sqrt(_meyer(1 - np.abs(turn[near] - d)))
-        yield _Window(rows[near], columns[near], values, _MIRRORED)
+        support = np.flatnonzero(np.abs(shear - d) < 1)
+        r = np.maximum(y[support], x[support])
+        radial = _meyer_rolloff(np.maximum(2 - 2 * r, r / 2 - 1))
+        values = radial * np.sqrt(_meyer_auxiliary(1 - np.abs(shear[support] - d)))
+        yield _Window(rows[support], columns[support], values, _MIRRORED)
 
 
-def _meyer(t: np.ndarray) -> np.ndarray:
+def _meyer_auxiliary(t: np.ndarray) -> np.ndarray:
     # v(t) = 1 − v(1 − t). Near 1 the polynomial's terms cancel, and two digits would be lost.
     u = np.maximum(np.minimum(t, 1 - t), 0)
     v = (u * u) ** 2 * (35 + u * (-84 + u * (70 - 20 * u)))
     return np.where(t < 0.5, v, 1 - v)
 
 
-def _fall(t: np.ndarray) -> np.ndarray:
-    return np.cos(np.pi / 2 * _meyer(t))
+def _meyer_rolloff(t: np.ndarray) -> np.ndarray:
+    return np.cos(np.pi / 2 * _meyer_auxiliary(t))
 
 
-def _noise(window: _Window, shape: tuple[int, ...]) -> float:
+def _noise_gain(window: _Window, shape: tuple[int, ...]) -> float:
     """The window's root mean square over all four quadrants, or over a mirrored pair's halves."""
     copies = (1.0 + (2 * window.rows % shape[0] > 0)) * (1.0 + (2 * window.columns % shape[1] > 0))
     shared = 2 if window.weights == _MIRRORED else 1
     return float(np.sqrt(copies @ window.values**2 / (shared * shape[0] * shape[1])))
 
 
-def _touched(
+def _pruned_pass(
     windows: tuple[_Window, ...], shape: tuple[int, ...]
 ) -> tuple[int, tuple[tuple[slice, slice], ...]]:
     """The axis whose transform can skip the larger share of lines, and the lines that it can't."""
@@ -215,7 +217,7 @@ def _touched(
     return axis, tuple(np.s_[a:b, :] if axis else np.s_[:, a:b] for a, b in ends.reshape(-1, 2))
 
 
-def _zeros(count: int, shape: tuple[int, ...]) -> np.ndarray:
+def _work_arrays(count: int, shape: tuple[int, ...]) -> np.ndarray:
     """Complex images in one block, which takes few page faults.
 
     Rows are an odd number of cache lines apart, or a column would crowd into a few cache sets.
@@ -225,7 +227,7 @@ def _zeros(count: int, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _spectrum(image: np.ndarray) -> np.ndarray:
-    work = _zeros(1, image.shape)[0]
+    work = _work_arrays(1, image.shape)[0]
     work.real = image
     return fft.fft2(work, overwrite_x=True)
 
@@ -234,7 +236,7 @@ def _real_image(spectrum: np.ndarray) -> np.ndarray:
     return fft.ifft2(spectrum, overwrite_x=True).real.copy()
 
 
-def _analyse(spectrum: np.ndarray, pair: _Pair, work: np.ndarray) -> None:
+def _analyse(spectrum: np.ndarray, pair: _BandPair, work: np.ndarray) -> None:
     """Put a pair of bands in `work`, given as zeros."""
     for window in pair.windows:
         _add_windowed(spectrum, work, *window[:3], *window.weights)
@@ -243,7 +245,7 @@ def _analyse(spectrum: np.ndarray, pair: _Pair, work: np.ndarray) -> None:
     _in_place(fft.ifft, work, 1 - pair.axis)
 
 
-def _synthesise(work: np.ndarray, pair: _Pair, total: np.ndarray) -> None:
+def _synthesise(work: np.ndarray, pair: _BandPair, total: np.ndarray) -> None:
     """Add a pair of bands to a spectrum. Their cross terms end up in the imaginary image."""
     _in_place(fft.fft, work, 1 - pair.axis)
     for lines in pair.lines:

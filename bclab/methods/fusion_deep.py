@@ -22,7 +22,15 @@ def available() -> bool:
 
 
 def method(keep: float = 0.9, ridge: float = 0.25) -> Method:
-    """As `fusion.method`. The embedding is kept whole, and has about two thirds of the say."""
+    """`fusion` with DINOv2 embeddings, which are kept whole and have two thirds of the weight.
+
+    Parameters
+    ----------
+    keep : float
+        The share of each other family that information gain keeps.
+    ridge : float
+        The kernel ridge penalty. A larger one is smoother.
+    """
     final = fusion.method(keep, ridge).classifiers["final"]
     final.set_params(weights={**fusion.WEIGHTS, "deep": 12}, unselected=("deep",))
     return _DeepMethod("fusion-deep", {"final": final}, DeepFusionFeatures(), lesions_only=True)

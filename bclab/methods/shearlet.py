@@ -12,12 +12,22 @@ from bclab.methods import PATCH, Method, Paper
 
 
 def paper_split(y: np.ndarray, seed: int = 0) -> list[Split]:
-    """Draw 100 cases a class, 75 to train and 25 to test; fewer of each if a class is smaller."""
-    each = min(100, np.unique(y, return_counts=True)[1].min())
-    if each < 2:
+    """Stratified holdout: 75 cases a class to train and 25 to test; fewer if a class is smaller.
+
+    Parameters
+    ----------
+    y : array
+        Each case's label.
+    seed : int
+        Decides which cases are drawn.
+    """
+    per_class = min(100, np.unique(y, return_counts=True)[1].min())
+    if per_class < 2:
         raise InputError("The paper's split needs at least two cases of each class.")
-    rows = copied_up(y, each, seed).reshape(-1, each)  # no class is short, so none is copied
-    train, test = np.hsplit(rows, [3 * each // 4])
+    rows = copied_up(y, per_class, seed).reshape(
+        -1, per_class
+    )  # no class is short, so none is copied
+    train, test = np.hsplit(rows, [3 * per_class // 4])
     return [(train.ravel(), test.ravel())]
 
 

@@ -1,5 +1,5 @@
 """The features of the `fusion` method."""
 
-from bclab.features.fusion.extract import FAMILIES, FusionFeatures
+from bclab.features.fusion.extract import FusionFeatures
 
-__all__ = ["FAMILIES", "FusionFeatures"]
+__all__ = ["FusionFeatures"]

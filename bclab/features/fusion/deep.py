@@ -10,20 +10,20 @@ from bclab._util.errors import InputError
 from bclab._util.paths import offline
 from bclab.features.extractor import Sample
 from bclab.features.fusion.extract import FusionFeatures
-from bclab.imaging.views import cut, stretch, surroundings
+from bclab.imaging.views import context_box, crop_and_resize, stretch_contrast
 
 MODEL, REVISION = "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 LIBRARIES = ("torch", "transformers")
 SIDE = 224  # pixels: 16×16 patches
 LAYERS = (6, 9)  # of 12. The last ones describe everyday objects more than textures.
 
-_MEAN, _SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
-_REACH = np.hypot(*(np.indices((16, 16)) - 7.5)).ravel()
-_ZONES = (_REACH < 4, (_REACH >= 4) & (_REACH < 6.5))  # a lesion's core, and its margin
+_MEAN, _STD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
+_RADIUS = np.hypot(*(np.indices((16, 16)) - 7.5)).ravel()
+_ZONES = (_RADIUS < 4, (_RADIUS >= 4) & (_RADIUS < 6.5))  # a lesion's core, and its margin
 
 
 class DeepFusionFeatures(FusionFeatures):
-    """`FusionFeatures`, then 3,072 named `deep_<number>`, from two views of each case.
+    """DINOv2 embeddings: `FusionFeatures`, then 3,072 named `deep_<number>`, from two views.
 
     The views are the lesion's box with half as much again around it, and its surroundings (with
     no region, the whole image).
@@ -39,9 +39,9 @@ class DeepFusionFeatures(FusionFeatures):
 
     def describe(self, sample: Sample) -> dict[str, float]:
         image, box, mask = self._locate(sample)
-        around = (0, 0, *image.shape) if self.region == "none" else surroundings(box, image.shape)
-        near, far = cut(image, box, 1.5, SIDE), cut(image, around, 1, SIDE)
-        values = embed(np.array([stretch(near), stretch(far)])).ravel().tolist()
+        context = (0, 0, *image.shape) if self.region == "none" else context_box(box, image.shape)
+        near, far = crop_and_resize(image, box, 1.5, SIDE), crop_and_resize(image, context, 1, SIDE)
+        values = embed(np.array([stretch_contrast(near), stretch_contrast(far)])).ravel().tolist()
         return self._measure(image, box, mask) | {f"deep_{i}": x for i, x in enumerate(values)}
 
 
@@ -61,7 +61,7 @@ def obstacle() -> str | None:
 
 
 def embed(views: np.ndarray) -> np.ndarray:
-    """Mean patch tokens, by view, layer, zone (the centre, then a ring) and channel.
+    """DINOv2 embedding: mean patch tokens by view, layer, zone (centre, then ring) and channel.
 
     Parameters
     ----------
@@ -75,7 +75,7 @@ def embed(views: np.ndarray) -> np.ndarray:
     model = _model()
     import torch
 
-    pixels = torch.tensor((views[:, None] - _MEAN) / _SPREAD, dtype=torch.float32)
+    pixels = torch.tensor((views[:, None] - _MEAN) / _STD, dtype=torch.float32)
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # threaded sums round differently
     try:

@@ -10,17 +10,21 @@ from bclab._util.errors import InputError
 from bclab.features.extractor import Extractor, Sample
 from bclab.features.fusion import morphology, outline, texture
 from bclab.imaging.arrays import as_image, as_mask, bounding_box
-from bclab.imaging.views import cleaned, cut, darkest_spot, stretch, surroundings
-
-FAMILIES = ("shape", "margin", "echo", "contourlet", "radiomics", "shearlet", "lcp")
+from bclab.imaging.views import (
+    context_box,
+    crop_and_resize,
+    detect_dark_blob,
+    preprocess,
+    stretch_contrast,
+)
 
 _SIDE = 64  # of the views for texture; coarse enough that a scanner's speckle is mostly gone
-_REACH = np.hypot(*(np.indices((_SIDE, _SIDE)) - (_SIDE - 1) / 2))
-_RINGS = {"in": _REACH < 14, "edge": abs(_REACH - 19.5) < 5.5, "out": abs(_REACH - 28.5) < 3.5}
+_RADIUS = np.hypot(*(np.indices((_SIDE, _SIDE)) - (_SIDE - 1) / 2))
+_RINGS = {"in": _RADIUS < 14, "edge": abs(_RADIUS - 19.5) < 5.5, "out": abs(_RADIUS - 28.5) < 3.5}
 
 
 class FusionFeatures(Extractor):
-    """Seven families of features, named `<family>_<name>`, that are meant to cross hospitals.
+    """BI-RADS and texture features in seven families, `<family>_<name>`, meant to cross hospitals.
 
     Bright marks are erased, views are resampled to the lesion's size and stretched to their own
     range, and a drawn outline only gives the lesion's axes and says where to look. Pixel sizes
@@ -36,8 +40,8 @@ class FusionFeatures(Extractor):
     Examples
     --------
     >>> names = FusionFeatures().get_feature_names_out()
-    >>> tuple(dict.fromkeys(name.partition("_")[0] for name in names)) == FAMILIES
-    True
+    >>> list(dict.fromkeys(name.partition("_")[0] for name in names))
+    ['shape', 'margin', 'echo', 'contourlet', 'radiomics', 'shearlet', 'lcp']
     """
 
     name: ClassVar[str] = "fusion"
@@ -54,9 +58,9 @@ class FusionFeatures(Extractor):
         """The cleaned image, the lesion's box in it, and the mask within that box, if any."""
         check_parameters(self)
         pixels = as_image(sample.image)
-        image, scale = cleaned(pixels)
+        image, scale = preprocess(pixels)
         if self.region == "none":
-            return image, np.array(darkest_spot(image), float), None
+            return image, np.array(detect_dark_blob(image), float), None
         if sample.mask is None:
             raise InputError(f'region is "{self.region}", but there is no mask. Set it to "none".')
         mask = as_mask(sample.mask, pixels.shape)
@@ -68,39 +72,44 @@ class FusionFeatures(Extractor):
     ) -> dict[str, float]:
         if mask is None:
             # In one view the box is pulled square; the other keeps the lesion's proportions.
-            pulled, true = outline.oval(), outline.oval(*_sides(box) / _sides(_square(box)))
+            squared = outline.from_ellipse()
+            isotropic = outline.from_ellipse(*_sides(box) / _sides(_square(box)))
         else:
-            mask = outline.largest_part(mask)
-            own = outline.steady_box(mask)
-            pulled, true = outline.drawn(mask, own), outline.drawn(mask, _square(own))
-            box = np.tile(box[:2], 2) + own * np.tile(_sides(box) / mask.shape, 2)
-        tall, wide = _sides(box)
+            mask = outline.largest_component(mask)
+            fitted = outline.moment_box(mask)
+            squared, isotropic = (outline.from_mask(mask, b) for b in (fitted, _square(fitted)))
+            box = np.tile(box[:2], 2) + fitted * np.tile(_sides(box) / mask.shape, 2)
+        height, width = _sides(box)
+        aspect = height / width
         view, upright = (
-            stretch(cut(image, b, outline.GROW, outline.SIDE)) for b in (box, _square(box))
+            stretch_contrast(crop_and_resize(image, b, outline.ZOOM_OUT, outline.SIDE))
+            for b in (box, _square(box))
         )
         upright = np.sqrt(upright + 0.02)  # a scan's lesions are dark, and so is their detail
-        traced, distance = outline.traced(view), outline.distances(true)
-        around = (0, 0, *image.shape) if self.region == "none" else surroundings(box, image.shape)
-        near, far = stretch(cut(image, box, 1.5, _SIDE)), stretch(cut(image, around, 1, _SIDE))
+        traced, distance = outline.from_pixels(view), outline.signed_distance(isotropic)
+        context = (0, 0, *image.shape) if self.region == "none" else context_box(box, image.shape)
+        near = stretch_contrast(crop_and_resize(image, box, 1.5, _SIDE))
+        far = stretch_contrast(crop_and_resize(image, context, 1, _SIDE))
         parts = {
             "shape": {
-                "depth_to_width": np.log(tall / wide),
-                "size": np.log(tall * wide / image.size) / 2,
+                "depth_to_width": np.log(aspect),
+                "size": np.log(height * width / image.size) / 2,
             },
             # Even blurred, a drawn outline's lobes follow the hand that drew it. Its axes don't.
-            "shape_drawn": {} if mask is None else outline.axes(pulled, tall / wide),
-            "shape_traced": outline.axes(traced, tall / wide) | outline.irregularity(traced),
+            "shape_drawn": {} if mask is None else outline.ellipse_features(squared, aspect),
+            "shape_traced": outline.ellipse_features(traced, aspect)
+            | outline.irregularity_features(traced),
             "margin_given": morphology.margin(upright, distance),
-            "margin_traced": morphology.margin(view, outline.distances(traced)),
-            "echo": morphology.echo(view, outline.distances(pulled)),
-            "contourlet_near": texture.of_contourlets(near),
-            "contourlet_far": texture.of_contourlets(far),
-            "radiomics": texture.of_radiomics(near, _REACH < 18),
-            "shearlet_lesion": texture.of_shearlets(upright, morphology.zones(distance)),
-            "shearlet_near": texture.of_shearlets(near, _RINGS),
-            "shearlet_far": texture.of_shearlets(far, _RINGS),
-            "lcp_near": texture.of_patterns(near),
-            "lcp_far": texture.of_patterns(far),
+            "margin_traced": morphology.margin(view, outline.signed_distance(traced)),
+            "echo": morphology.echo(view, outline.signed_distance(squared)),
+            "contourlet_near": texture.contourlet_features(near),
+            "contourlet_far": texture.contourlet_features(far),
+            "radiomics": texture.radiomic_features(near, _RADIUS < 18),
+            "shearlet_lesion": texture.shearlet_features(upright, morphology.zones(distance)),
+            "shearlet_near": texture.shearlet_features(near, _RINGS),
+            "shearlet_far": texture.shearlet_features(far, _RINGS),
+            "lcp_near": texture.lcp_features(near),
+            "lcp_far": texture.lcp_features(far),
         }
         return {f"{p}_{name}": float(x) for p, part in parts.items() for name, x in part.items()}
 

@@ -20,41 +20,41 @@ RADIOMICS = {
 }
 
 
-def of_contourlets(view: np.ndarray) -> dict[str, float]:
+def contourlet_features(view: np.ndarray) -> dict[str, float]:
     """Paper 1: each directional band's power and irregularity."""
     bands = contourlet(255 * view, (2, 2, 2))
     features: dict[str, float] = {}
     for name, band in zip(bands.names[1:], bands[1:], strict=True):
-        seven = time_dependent(band)
-        features |= {f"{name}_{kind}": seven[kind] for kind in ("m0", "irregularity")}
+        descriptors = time_dependent(band)
+        features |= {f"{name}_{kind}": descriptors[kind] for kind in ("m0", "irregularity")}
     return features
 
 
-def of_radiomics(view: np.ndarray, zone: np.ndarray) -> dict[str, float]:
+def radiomic_features(view: np.ndarray, zone: np.ndarray) -> dict[str, float]:
     """Paper 3: grey levels and their matrices within a zone. These include paper 4's GLCM."""
     features = radiomics(255 * view, zone, RADIOMICS)
     return {name.removeprefix("original_"): value for name, value in features.items()}
 
 
-def of_shearlets(view: np.ndarray, zones: dict[str, np.ndarray]) -> dict[str, float]:
+def shearlet_features(view: np.ndarray, zones: dict[str, np.ndarray]) -> dict[str, float]:
     """Paper 4: by scale and weighted zone, how strong, how sparse and how directed edges are.
 
     `upright` runs from −1 for level layers to 1 for upright ones, and `concentric` from −1 for
     spokes about the view's centre to 1 for rings.
     """
     bands = shearlet(view, 3)
-    twice = 2 * np.arctan2(*(np.indices(view.shape) - (len(view) - 1) / 2)).ravel()
+    double_angle = 2 * np.arctan2(*(np.indices(view.shape) - (len(view) - 1) / 2)).ravel()
     features: dict[str, float] = {}
-    for scale, own in ((2, bands[5:13]), (3, bands[13:])):
-        power = np.square(own).reshape(len(own), -1)
+    for scale, subbands in ((2, bands[5:13]), (3, bands[13:])):
+        power = np.square(subbands).reshape(len(subbands), -1)
         total = power.sum(axis=0) + FLOOR**2
-        turn = 2 * np.pi * np.arange(len(own)) / len(own)
-        upright, oblique = np.cos(turn) @ power / total, np.sin(turn) @ power / total
+        orientation = 2 * np.pi * np.arange(len(subbands)) / len(subbands)
+        upright, oblique = np.cos(orientation) @ power / total, np.sin(orientation) @ power / total
         maps = {
             "power": np.log(total),
             "directed": np.hypot(upright, oblique),
             "upright": upright,
-            "concentric": upright * np.cos(twice) + oblique * np.sin(twice),
+            "concentric": upright * np.cos(double_angle) + oblique * np.sin(double_angle),
         }
         for zone, weights in zones.items():
             share = weights.ravel() / weights.sum()
@@ -63,7 +63,7 @@ def of_shearlets(view: np.ndarray, zones: dict[str, np.ndarray]) -> dict[str, fl
     return features
 
 
-def of_patterns(view: np.ndarray) -> dict[str, float]:
+def lcp_features(view: np.ndarray) -> dict[str, float]:
     """Paper 5: how common each local pattern is, and how the commoner ones are configured."""
     features: dict[str, float] = {}
     for radius in (1, 3):

@@ -31,7 +31,7 @@ def wavelet(region: RegionOfInterest, axes: tuple[int, ...]) -> dict[str, np.nda
     for axis in axes:
         step = 1 if axis else patch.shape[1]
         bands = {
-            name + letter: _filter(band, taps, step)
+            name + letter: _convolve(band, taps, step)
             for name, band in bands.items()
             for letter, taps in _FILTERS.items()
         }
@@ -45,7 +45,7 @@ def wavelet(region: RegionOfInterest, axes: tuple[int, ...]) -> dict[str, np.nda
 
 
 @njit(cache=True, nogil=True)
-def _filter(values: np.ndarray, taps: tuple[float, ...], step: int) -> np.ndarray:
+def _convolve(values: np.ndarray, taps: tuple[float, ...], step: int) -> np.ndarray:
     # `pywt.swt` takes 8 times the CPU time.
     # On flat ground a detail is rounding error about 0, which is a bin's edge. Its bin
     # matches PyRadiomics' only if the terms are added in PyWavelets' order: no fastmath.

@@ -1,4 +1,4 @@
-"""The grey-level co-occurrence matrix (Haralick et al. 1973; IBSI, section 3.6)."""
+"""Grey-level co-occurrence matrix (GLCM) features (Haralick et al. 1973; IBSI, section 3.6)."""
 
 import math
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from numba import njit
 
-from bclab.features.radiomics.first_order import bits
+from bclab.features.radiomics.first_order import entropy_term
 from bclab.features.radiomics.lattice import Lattice, Levels
 
 NAMES = (
@@ -22,10 +22,10 @@ _EPSILON = 2.0**-52
 def cooccurrence(
     levels: Levels, lattice: Lattice, symmetric: bool, norm: str | None, with_mcc: bool
 ) -> list[tuple[float, ...]]:
-    """The features of each direction that has a pair, or with a norm, of their weighted sum."""
+    """GLCM features of each direction that has a pair, or with a norm, of their weighted sum."""
     present, steps = levels.counts.nonzero()[0], lattice.steps(lattice.distant)
     matrices: Iterable[np.ndarray] = (
-        _count(levels.grid, step, present, symmetric) for step in steps
+        _glcm(levels.grid, step, present, symmetric) for step in steps
     )
     if norm and steps:
         weights = np.ones(len(steps))
@@ -36,9 +36,9 @@ def cooccurrence(
     rows = []
     for matrix in matrices:
         if total := matrix.sum():
-            joint, sums, differences = _joint(matrix, total, present)
+            joint, sums, differences = _joint_features(matrix, total, present)
             mcc = _maximal_correlation(matrix) if with_mcc else math.nan
-            rows.append((*joint, *_of_sums(sums), *_of_differences(differences), mcc))
+            rows.append((*joint, *_sum_features(sums), *_difference_features(differences), mcc))
     return rows
 
 
@@ -51,7 +51,7 @@ def _maximal_correlation(scaled: np.ndarray) -> float:
 
 
 @njit(cache=True, nogil=True)
-def _count(grid: np.ndarray, step: int, present: np.ndarray, symmetric: bool) -> np.ndarray:
+def _glcm(grid: np.ndarray, step: int, present: np.ndarray, symmetric: bool) -> np.ndarray:
     """Count the pairs `step` apart, with a row and a column for each level present."""
     # scikit-image's `graycomatrix` takes twice the CPU time.
     pairs = np.zeros((present[-1] + 1, present[-1] + 1), np.int32)
@@ -67,7 +67,7 @@ def _count(grid: np.ndarray, step: int, present: np.ndarray, symmetric: bool) ->
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _joint(
+def _joint_features(
     matrix: np.ndarray, total: float, present: np.ndarray
 ) -> tuple[tuple[float, ...], np.ndarray, np.ndarray]:
     """Features of p(i, j), and the distributions of i + j and |i − j|.
@@ -87,12 +87,12 @@ def _joint(
                 sums[present[a] + present[b]] += p
                 differences[abs(present[a] - present[b])] += p
                 product += p * present[a] * present[b]
-                peak, energy, hxy = max(peak, p), energy + p * p, hxy + bits(p)
+                peak, energy, hxy = max(peak, p), energy + p * p, hxy + entropy_term(p)
     mean_x = mean_y = hx = hy = var_x = var_y = covariance = 0.0
     for a in range(n):
         px[a], py[a] = px[a] / total, py[a] / total
         mean_x, mean_y = mean_x + px[a] * present[a], mean_y + py[a] * present[a]
-        hx, hy = hx + bits(px[a]), hy + bits(py[a])
+        hx, hy = hx + entropy_term(px[a]), hy + entropy_term(py[a])
     for a in range(n):
         var_x += px[a] * (present[a] - mean_x) ** 2
         var_y += py[a] * (present[a] - mean_y) ** 2
@@ -110,10 +110,10 @@ def _joint(
 
 
 @njit(cache=True, nogil=True)
-def _of_sums(p: np.ndarray) -> tuple[float, float, float, float, float]:
+def _sum_features(p: np.ndarray) -> tuple[float, float, float, float, float]:
     mean = entropy = second = third = fourth = 0.0
     for k in range(p.size):
-        mean, entropy = mean + k * p[k], entropy + bits(p[k])
+        mean, entropy = mean + k * p[k], entropy + entropy_term(p[k])
     for k in range(p.size):
         second += p[k] * (k - mean) ** 2
         third += p[k] * (k - mean) ** 3
@@ -122,8 +122,8 @@ def _of_sums(p: np.ndarray) -> tuple[float, float, float, float, float]:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _of_differences(p: np.ndarray) -> tuple[float, ...]:
-    mean, entropy, variance, _, _ = _of_sums(p)
+def _difference_features(p: np.ndarray) -> tuple[float, ...]:
+    mean, entropy, variance, _, _ = _sum_features(p)
     contrast = inverse = inverse_n = moment = moment_n = inverse_variance = 0.0
     for k in range(p.size):
         contrast += p[k] * k * k

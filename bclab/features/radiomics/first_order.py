@@ -1,4 +1,4 @@
-"""Statistics of the grey levels, whatever their places (IBSI, sections 3.3 and 3.4)."""
+"""First-order statistics of the grey levels (IBSI, sections 3.3 and 3.4)."""
 
 import math
 
@@ -15,7 +15,7 @@ NAMES = (
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def first_order(ordered: np.ndarray, counts: np.ndarray, pixel_area: float) -> tuple[float, ...]:
-    """From the values in rising order and their histogram. Kurtosis is 3 for a Gaussian."""
+    """First-order features of sorted values and their histogram. A Gaussian's kurtosis is 3."""
     # `np.percentile` and `scipy.stats.describe` take over 50 times the CPU time.
     n, lowest, highest = ordered.size, ordered[0], ordered[-1]
     mean, deviation, variance, third, fourth, energy = _moments(ordered)
@@ -26,15 +26,15 @@ def first_order(ordered: np.ndarray, counts: np.ndarray, pixel_area: float) -> t
     while ordered[stop - 1] > p90:
         stop -= 1
     robust = _moments(ordered[start:stop])[1] if start < stop else math.nan
-    quartiles = _quantile(ordered, 0.75) - _quantile(ordered, 0.25)
+    iqr = _quantile(ordered, 0.75) - _quantile(ordered, 0.25)
     skewness = third / variance**1.5 if variance else 0.0
     kurtosis = fourth / variance**2 if variance else 0.0
     entropy = uniformity = 0.0
     for count in counts:
-        entropy += bits(count / n)
+        entropy += entropy_term(count / n)
         uniformity += (count / n) ** 2
     return (
-        lowest, p10, _quantile(ordered, 0.5), p90, highest, quartiles,
+        lowest, p10, _quantile(ordered, 0.5), p90, highest, iqr,
         highest - lowest, mean, variance, skewness, kurtosis, deviation,
         robust, energy, energy * pixel_area, math.sqrt(energy / n),
         entropy, uniformity,
@@ -42,16 +42,16 @@ def first_order(ordered: np.ndarray, counts: np.ndarray, pixel_area: float) -> t
 
 
 @njit(cache=True, nogil=True)
-def bits(p: float) -> float:
+def entropy_term(p: float) -> float:
     """One term of an entropy."""
     return -p * math.log2(p) if p > 0 else 0.0
 
 
 @njit(cache=True, nogil=True)
 def _quantile(ordered: np.ndarray, fraction: float) -> float:
-    place = (ordered.size - 1) * fraction
-    below = int(place)
-    return ordered[below] + (ordered[below + 1] - ordered[below]) * (place - below)
+    position = (ordered.size - 1) * fraction
+    below = int(position)
+    return ordered[below] + (ordered[below + 1] - ordered[below]) * (position - below)
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc"})
@@ -64,9 +64,9 @@ def _moments(ordered: np.ndarray) -> tuple[float, float, float, float, float, fl
     # Held within the range, so that rounding cannot give a flat lesion a variance.
     mean = min(max(total / n, ordered[0]), ordered[-1])
     for i in range(n):
-        gap = ordered[i] - mean
-        first += abs(gap)
-        second += gap**2
-        third += gap**3
-        fourth += gap**4
+        residual = ordered[i] - mean
+        first += abs(residual)
+        second += residual**2
+        third += residual**3
+        fourth += residual**4
     return mean, first / n, second / n, third / n, fourth / n, energy

@@ -29,17 +29,17 @@ class Lattice:
         distances: tuple[int, ...],
     ) -> None:
         rows, columns = mask.shape
-        frame = min(max(distances), columns)
-        framed = np.zeros((rows + 2, columns + 2 * frame), bool)
-        framed[1:-1, frame:-frame] = mask
-        self.places, self.size, self.width = np.flatnonzero(framed), framed.size, framed.shape[1]
+        padding = min(max(distances), columns)
+        padded = np.zeros((rows + 2, columns + 2 * padding), bool)
+        padded[1:-1, padding:-padding] = mask
+        self.places, self.size, self.width = np.flatnonzero(padded), padded.size, padded.shape[1]
         self.spacing = spacing
         reach = (rows - 1 if 0 in axes else 0, columns - 1 if 1 in axes else 0)
         self.adjacent = _offsets((1,), min(reach[0], 1), min(reach[1], 1))
         self.distant = _offsets(distances, *(min(most, max(distances)) for most in reach))
 
     def steps(self, offsets: tuple[Offset, ...]) -> list[int]:
-        return [down * self.width + across for down, across in offsets]
+        return [dy * self.width + dx for dy, dx in offsets]
 
     def lengths(self, offsets: tuple[Offset, ...], norm: str) -> np.ndarray:
         """Each offset's length in millimetres."""
@@ -51,12 +51,12 @@ class Lattice:
 
 
 @lru_cache(maxsize=256)
-def _offsets(distances: tuple[int, ...], down: int, across: int) -> tuple[Offset, ...]:
+def _offsets(distances: tuple[int, ...], dy: int, dx: int) -> tuple[Offset, ...]:
     """One of each opposite pair of offsets at these chessboard distances."""
     return tuple(
         (row, column)
-        for row in range(down + 1)
-        for column in range(-across, across + 1)
+        for row in range(dy + 1)
+        for column in range(-dx, dx + 1)
         if (row, column) > (0, 0) and max(row, abs(column)) in distances
     )
 

@@ -1,4 +1,4 @@
-"""Matrices of grey level against size: runs, zones and dependence (IBSI, 3.7, 3.8 and 3.11).
+"""Run-length, size-zone and dependence matrices (IBSI, sections 3.7, 3.8 and 3.11).
 
 They differ in what they count, and share their formulas.
 """
@@ -6,18 +6,18 @@ They differ in what they count, and share their formulas.
 import numpy as np
 from numba import njit
 
-from bclab.features.radiomics.first_order import bits
+from bclab.features.radiomics.first_order import entropy_term
 from bclab.features.radiomics.lattice import Lattice, Levels, Offset
 
 
-def _names(small: str, large: str, size: str, thing: str, level: str) -> tuple[str, ...]:
+def _names(small: str, large: str, size: str, unit: str, level: str) -> tuple[str, ...]:
     return (
         *(f"{small}Emphasis", f"{large}Emphasis"),
-        *(f"{size}NonUniformity", f"{size}NonUniformityNormalized", f"{thing}Variance"),
+        *(f"{size}NonUniformity", f"{size}NonUniformityNormalized", f"{unit}Variance"),
         *(f"LowGrayLevel{level}Emphasis", f"HighGrayLevel{level}Emphasis"),
         *(f"{a}{b}GrayLevelEmphasis" for a in (small, large) for b in ("Low", "High")),
-        *("GrayLevelNonUniformity", "GrayLevelVariance", f"{thing}Entropy"),
-        *("GrayLevelNonUniformityNormalized", f"{thing}Percentage"),
+        *("GrayLevelNonUniformity", "GrayLevelVariance", f"{unit}Entropy"),
+        *("GrayLevelNonUniformityNormalized", f"{unit}Percentage"),
     )
 
 
@@ -30,13 +30,13 @@ SizeMatrix = tuple[np.ndarray, np.ndarray]  # counts by level and size, and each
 
 
 def run_tables(levels: Levels, lattice: Lattice) -> list[SizeMatrix]:
-    """Runs of one level, along each direction."""
+    """Grey-level run-length matrix (GLRLM) of each direction."""
     steps = lattice.steps(lattice.adjacent)
-    return [_tabulate(*_runs(levels.grid, step), levels.counts.size) for step in steps]
+    return [_size_matrix(*_run_lengths(levels.grid, step), levels.counts.size) for step in steps]
 
 
 def runs(tables: list[SizeMatrix], lattice: Lattice, norm: str | None) -> list[tuple[float, ...]]:
-    """The features of each direction, or with a norm, of their weighted sum."""
+    """GLRLM features of each direction, or with a norm, of their weighted sum."""
     kept = {
         offset: table
         for offset, table in zip(lattice.adjacent, tables, strict=True)
@@ -45,25 +45,27 @@ def runs(tables: list[SizeMatrix], lattice: Lattice, norm: str | None) -> list[t
     if not (norm and kept):
         return [_features(*table) for table in kept.values()]
     weights = np.ones(len(kept)) if norm == "no_weighting" else lattice.lengths(tuple(kept), norm)
-    lengths = np.unique(np.concatenate([own for _, own in kept.values()]))
+    lengths = np.unique(np.concatenate([sizes for _, sizes in kept.values()]))
     merged = np.zeros((len(tables[0][0]), lengths.size))
-    for weight, (matrix, own) in zip(weights, kept.values(), strict=True):
-        merged[:, lengths.searchsorted(own)] += weight * matrix
+    for weight, (matrix, sizes) in zip(weights, kept.values(), strict=True):
+        merged[:, lengths.searchsorted(sizes)] += weight * matrix
     return [_features(merged, lengths)]
 
 
 def zones(levels: Levels, lattice: Lattice, tables: list[SizeMatrix]) -> tuple[float, ...]:
-    """Connected patches of one level. With one direction they are the runs in `tables`."""
+    """Grey-level size-zone matrix (GLSZM) features. With one direction, zones are the runs."""
     if len(tables) == 1:
         return _features(*tables[0])
     steps = np.array(lattice.steps(lattice.adjacent), np.int64)
-    return _features(*_tabulate(*_zones(levels.grid, steps), levels.counts.size))
+    return _features(*_size_matrix(*_zone_sizes(levels.grid, steps), levels.counts.size))
 
 
 def dependence(levels: Levels, lattice: Lattice) -> tuple[float, ...]:
-    """Each pixel's size is the number of pixels at its level among it and its neighbours."""
-    alike = _alike(levels.grid, np.array(lattice.steps(lattice.distant), np.int64))
-    return _features(*_tabulate(levels.grid, alike, levels.counts.size))
+    """Grey-level dependence matrix (GLDM) features. A pixel counts itself and equal neighbours."""
+    dependences = _dependence_counts(
+        levels.grid, np.array(lattice.steps(lattice.distant), np.int64)
+    )
+    return _features(*_size_matrix(levels.grid, dependences, levels.counts.size))
 
 
 def _two_in_line(lattice: Lattice, offset: Offset) -> bool:
@@ -73,57 +75,57 @@ def _two_in_line(lattice: Lattice, offset: Offset) -> bool:
 
 
 @njit(cache=True, nogil=True)
-def _runs(grid: np.ndarray, step: int) -> tuple[np.ndarray, np.ndarray]:
+def _run_lengths(grid: np.ndarray, step: int) -> tuple[np.ndarray, np.ndarray]:
     # Speckle makes branches unpredictable: write every pixel, and move on only at a run's end.
-    so_far = np.ones(grid.size, np.int32)
+    run = np.ones(grid.size, np.int32)
     level, length = np.empty(grid.size, np.uint16), np.empty(grid.size, np.int32)
-    ahead, next_so_far, found = grid[step:], so_far[step:], np.uint64(0)
+    ahead, next_run, found = grid[step:], run[step:], np.uint64(0)
     for i in range(ahead.size):
         if grid[i]:
-            goes_on = grid[i] == ahead[i]
-            level[found], length[found] = grid[i], so_far[i]
-            next_so_far[i] = so_far[i] * goes_on + 1
-            found += np.uint64(not goes_on)
+            continues = grid[i] == ahead[i]
+            level[found], length[found] = grid[i], run[i]
+            next_run[i] = run[i] * continues + 1
+            found += np.uint64(not continues)
     return level[:found], length[:found]
 
 
 @njit(cache=True, nogil=True)
-def _zones(grid: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _zone_sizes(grid: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     # `skimage.measure.label` takes 2.7 times the CPU time.
-    left = grid.copy()
+    unvisited = grid.copy()
     level, area = np.empty(grid.size, np.uint16), np.empty(grid.size, np.int32)
     queue, found = np.empty(grid.size, np.int64), 0
     for seed in range(grid.size):
-        own = left[seed]
-        if own:
-            queue[0], left[seed], head, tail = seed, 0, 0, 1
+        seed_level = unvisited[seed]
+        if seed_level:
+            queue[0], unvisited[seed], head, tail = seed, 0, 0, 1
             while head < tail:
                 here = queue[head]
                 head += 1
                 for step in steps:
                     for there in (np.uint64(here - step), np.uint64(here + step)):
-                        joins = left[there] == own
-                        left[there] *= not joins
+                        joins = unvisited[there] == seed_level
+                        unvisited[there] *= not joins
                         queue[np.uint64(tail)] = there
                         tail += joins
-            level[found], area[found] = own, tail
+            level[found], area[found] = seed_level, tail
             found += 1
     return level[:found], area[:found]
 
 
 @njit(cache=True, nogil=True)
-def _alike(grid: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    alike = np.ones(grid.size, np.int32)
+def _dependence_counts(grid: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    dependences = np.ones(grid.size, np.int32)
     for step in steps:
         ahead = grid[step:]
-        for counts in (alike, alike[step:]):
+        for counts in (dependences, dependences[step:]):
             for i in range(ahead.size):
                 counts[i] += grid[i] == ahead[i]
-    return alike
+    return dependences
 
 
 @njit(cache=True, nogil=True)
-def _tabulate(level: np.ndarray, size: np.ndarray, height: int) -> SizeMatrix:
+def _size_matrix(level: np.ndarray, size: np.ndarray, height: int) -> SizeMatrix:
     """Count things by level and size, with a column only for the sizes that occur."""
     largest = 0
     for i in range(size.size):
@@ -171,14 +173,14 @@ def _features(matrix: np.ndarray, sizes: np.ndarray) -> tuple[float, ...]:
         low, high = low + p / i**2, high + p * i**2
         level_uniformity += p * p
         level_variance += p * (i - mean_level) ** 2
-        over = times = 0.0
+        short_sum = long_sum = 0.0
         for j in range(width):
             if matrix[i, j]:
                 p = matrix[i, j] / n
-                over, times = over + p / sizes[j] ** 2, times + p * sizes[j] ** 2
-                entropy += bits(p)
-        small_low, small_high = small_low + over / i**2, small_high + over * i**2
-        large_low, large_high = large_low + times / i**2, large_high + times * i**2
+                short_sum, long_sum = short_sum + p / sizes[j] ** 2, long_sum + p * sizes[j] ** 2
+                entropy += entropy_term(p)
+        small_low, small_high = small_low + short_sum / i**2, small_high + short_sum * i**2
+        large_low, large_high = large_low + long_sum / i**2, large_high + long_sum * i**2
     return (
         small, large, size_uniformity * n, size_uniformity, size_variance, low, high,
         small_low, small_high, large_low, large_high,
