@@ -19,8 +19,8 @@ METHOD = """\
 all of this in one run. Images are central crops of one mini-MIAS mammogram; lesions are BrEaST's, \
 at the 10th, 50th and 95th percentiles of area. The 16-bit and float inputs are made from the \
 8-bit ones. Every implementation is called once to warm up. Then they take turns for up to \
-{rounds} rounds, at least two, and each one's shortest call counts. Targets apply to one thread. A peer \
-that has no threads keeps its one-thread time in the last column."""
+{rounds} rounds, at least two, and each one's shortest call counts. Targets apply to one thread. \
+A peer that has no threads keeps its one-thread time in the last column."""
 
 
 def write(results, folder, rounds):
