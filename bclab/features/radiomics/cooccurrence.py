@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 
 from bclab.features.radiomics.first_order import entropy_term
-from bclab.features.radiomics.lattice import Lattice, Levels
+from bclab.features.radiomics.lattice import BinnedImage, Lattice
 
 NAMES = (
     *("JointAverage", "SumSquares", "Autocorrelation", "Correlation", "MaximumProbability"),
@@ -20,7 +20,7 @@ _EPSILON = 2.0**-52
 
 
 def cooccurrence(
-    levels: Levels, lattice: Lattice, symmetric: bool, norm: str | None, with_mcc: bool
+    levels: BinnedImage, lattice: Lattice, symmetric: bool, norm: str | None, with_mcc: bool
 ) -> list[tuple[float, ...]]:
     """GLCM features of each direction that has a pair, or with a norm, of their weighted sum."""
     present, steps = levels.counts.nonzero()[0], lattice.steps(lattice.distant)

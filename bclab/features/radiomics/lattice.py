@@ -13,7 +13,7 @@ from numba import njit
 Offset = tuple[int, int]
 
 
-class Levels(NamedTuple):
+class BinnedImage(NamedTuple):
     grid: np.ndarray
     counts: np.ndarray  # pixels at each level, from 0 to the highest present
 
@@ -46,8 +46,8 @@ class Lattice:
         order = {"manhattan": 1, "euclidean": 2, "infinity": math.inf}[norm]
         return np.linalg.norm(np.multiply(offsets, self.spacing), order, axis=1)
 
-    def levels(self, values: np.ndarray, edges: np.ndarray) -> Levels:
-        return Levels(*_discretise(values, edges, self.places, self.size))
+    def levels(self, values: np.ndarray, edges: np.ndarray) -> BinnedImage:
+        return BinnedImage(*_discretise(values, edges, self.places, self.size))
 
 
 @lru_cache(maxsize=256)

@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 
 from bclab.features.radiomics.first_order import entropy_term
-from bclab.features.radiomics.lattice import Lattice, Levels, Offset
+from bclab.features.radiomics.lattice import BinnedImage, Lattice, Offset
 
 
 def _names(small: str, large: str, size: str, unit: str, level: str) -> tuple[str, ...]:
@@ -29,7 +29,7 @@ DEPENDENCE_NAMES = _names("SmallDependence", "LargeDependence", "Dependence", "D
 SizeMatrix = tuple[np.ndarray, np.ndarray]  # counts by level and size, and each column's size
 
 
-def run_tables(levels: Levels, lattice: Lattice) -> list[SizeMatrix]:
+def run_tables(levels: BinnedImage, lattice: Lattice) -> list[SizeMatrix]:
     """Grey-level run-length matrix (GLRLM) of each direction."""
     steps = lattice.steps(lattice.adjacent)
     return [_size_matrix(*_run_lengths(levels.grid, step), levels.counts.size) for step in steps]
@@ -52,7 +52,7 @@ def runs(tables: list[SizeMatrix], lattice: Lattice, norm: str | None) -> list[t
     return [_features(merged, lengths)]
 
 
-def zones(levels: Levels, lattice: Lattice, tables: list[SizeMatrix]) -> tuple[float, ...]:
+def zones(levels: BinnedImage, lattice: Lattice, tables: list[SizeMatrix]) -> tuple[float, ...]:
     """Grey-level size-zone matrix (GLSZM) features. With one direction, zones are the runs."""
     if len(tables) == 1:
         return _features(*tables[0])
@@ -60,7 +60,7 @@ def zones(levels: Levels, lattice: Lattice, tables: list[SizeMatrix]) -> tuple[f
     return _features(*_size_matrix(*_zone_sizes(levels.grid, steps), levels.counts.size))
 
 
-def dependence(levels: Levels, lattice: Lattice) -> tuple[float, ...]:
+def dependence(levels: BinnedImage, lattice: Lattice) -> tuple[float, ...]:
     """Grey-level dependence matrix (GLDM) features. A pixel counts itself and equal neighbours."""
     dependences = _dependence_counts(
         levels.grid, np.array(lattice.steps(lattice.distant), np.int64)

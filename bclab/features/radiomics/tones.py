@@ -3,12 +3,12 @@
 import numpy as np
 from numba import njit
 
-from bclab.features.radiomics.lattice import Lattice, Levels
+from bclab.features.radiomics.lattice import BinnedImage, Lattice
 
 NAMES = ("Coarseness", "Contrast", "Busyness", "Complexity", "Strength")
 
 
-def tones(levels: Levels, lattice: Lattice) -> tuple[float, ...]:
+def tones(levels: BinnedImage, lattice: Lattice) -> tuple[float, ...]:
     """NGTDM features, in the order of `NAMES`."""
     steps = np.array(lattice.steps(lattice.distant), np.int64)
     differences = _ngtdm(levels.grid, steps, levels.counts.size)
