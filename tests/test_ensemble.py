@@ -74,7 +74,7 @@ def test_haar_bands_share_out_the_energy():
 def test_bad_input_is_named():
     with pytest.raises(InputError, match=r"size must .* in steps of 4"):
         EnsembleFeatures(size=30).describe(Sample(IMAGE))
-    with pytest.raises(InputError, match="mask has shape"):
+    with pytest.raises(InputError, match=r"mask .*shape"):
         EnsembleFeatures().describe(Sample(IMAGE, np.ones((5, 5), bool)))
 
 

@@ -30,7 +30,7 @@ def inpaint_annotations(image: ArrayLike) -> np.ndarray:
     --------
     >>> scan = np.tile(np.arange(100.0), (100, 1))
     >>> scan[50, 20:30] = 255
-    >>> round(erase_marks(scan)[50, 25].item())
+    >>> round(inpaint_annotations(scan)[50, 25].item())
     25
     """
     pixels = as_image(image).astype(np.float32)
