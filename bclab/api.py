@@ -28,7 +28,7 @@ from bclab.workers import workers
 Source = str | Path | Dataset
 
 
-class Columns(TypedDict, total=False):
+class LoadOptions(TypedDict, total=False):
     """The options of `load` that say what a source's columns are."""
 
     image: str | None
@@ -50,7 +50,7 @@ def evaluate(
     repeats: int | None = None,
     seed: int = 0,
     jobs: int | None = None,
-    **columns: Unpack[Columns],
+    **columns: Unpack[LoadOptions],
 ) -> Result:
     """Nested, grouped cross-validation, or an external test: a score with nothing leaked.
 

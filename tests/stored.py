@@ -41,7 +41,14 @@ def source(method, root, new=False):
 def store(method, kept):
     with TemporaryDirectory() as scratch:
         task = ",".join(STUDIES[method][0])
-        bclab.study(source(method, Path(scratch, "scans")), kept, method=method, task=task, folds=7)
+        bclab.study(
+            source(method, Path(scratch, "scans")),
+            kept,
+            method=method,
+            task=task,
+            folds=7,
+            repeats=1,
+        )
         for path in [kept / "report.html", *kept.glob("*.csv")]:
             path.unlink()
         # Thumbnails are most of the bytes, and two are enough to show that they are read.

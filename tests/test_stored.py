@@ -1,4 +1,4 @@
-"""Stored studies. Those in `studies/` stand for users' own: never make them again to pass a test."""
+"""Stored studies. Those in `studies/` stand for users' own: never remake them to pass a test."""
 
 import json
 import shutil

@@ -19,7 +19,8 @@ import bclab
 from bclab import InputError, cli, methods
 from bclab.data.cases import Case, Dataset
 from bclab.data.tables import read_table
-from bclab.evaluation import audit
+from bclab.estimators.choice import CalibratedChoiceCV
+from bclab.evaluation import audit, inner
 from bclab.features.time_dependent import ContourletFeatures
 from bclab.studies import charts, store
 from bclab.studies import run as running

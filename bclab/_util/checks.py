@@ -20,7 +20,7 @@ class Interval:
 
 @dataclass(frozen=True)
 class ListOf:
-    """A list or tuple whose items each meet a constraint."""
+    """A list, tuple or array whose items each meet a constraint."""
 
     item: "Constraint"
     shortest: int
@@ -76,7 +76,8 @@ def _meets(value: Any, allowed: Constraint) -> bool:
             finite = number and math.isfinite(value)
             return finite and low <= value <= high and not (above and value == low)
         case ListOf(item, shortest, longest):
-            sized = isinstance(value, list | tuple) and shortest <= len(value) <= longest
+            listed = isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1
+            sized = listed and shortest <= len(value) <= longest
             return sized and all(_meets(one, item) for one in value)
         case OrNone(other):
             return value is None or _meets(value, other)

@@ -66,7 +66,7 @@ def method(levels: tuple[int, ...] = (2, 2), components: int = 10) -> Method:
             "SVM": after_pca(SVC(), C=[0.1, 1, 10]),
             "LDA": after_pca(LinearDiscriminantAnalysis()),
         },
-        ContourletFeatures(levels=tuple(levels)),
+        ContourletFeatures(levels=tuple(map(int, levels))),
         # The paper takes the whole scan. A film holds several lesions, so there we take the box.
         regions={"mask": "none", "box": "box", "none": "none"},
         paper=PAPER,

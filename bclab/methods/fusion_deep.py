@@ -33,4 +33,10 @@ def method(keep: float = 0.9, ridge: float = 0.25) -> Method:
     """
     final = fusion.method(keep, ridge).classifiers["final"]
     final.set_params(weights={**fusion.WEIGHTS, "deep": 12}, unselected=("deep",))
-    return _DeepMethod("fusion-deep", {"final": final}, DeepFusionFeatures(), lesions_only=True)
+    return _DeepMethod(
+        "fusion-deep",
+        {"final": final},
+        DeepFusionFeatures(),
+        lesions_only=True,
+        designed_on=fusion.GUIDES,
+    )

@@ -14,16 +14,11 @@ from bclab.studies.skops_file import load_estimators
 from bclab.studies.steps import Step
 
 MOVED = {
-    "bclab.evaluation.families": "bclab.estimators.kernel",
-    "bclab.evaluation.network": "bclab.estimators.backpropagation",
-    "bclab.studies.portable": __name__,
+    "bclab.evaluation.families.FamilyKernel": "bclab.estimators.kernel.FamilyKernel",
+    "bclab.evaluation.network.BackPropagation": "bclab.estimators.backpropagation.BackPropagation",
+    "bclab.studies.portable.Columns": f"{__name__}.KeptColumns",
+    "bclab.studies.portable.Trees": f"{__name__}.Trees",
 }
-OURS = [
-    "bclab.estimators.kernel.FamilyKernel",
-    "bclab.estimators.backpropagation.BackPropagation",
-    f"{__name__}.Columns",
-    f"{__name__}.Trees",
-]
 # Format 1 names only the method, whose extractor then had these settings.
 SETTINGS: dict[str, dict[str, Any]] = {
     "contourlet": {"levels": (2, 2), "size": 256},
@@ -39,7 +34,7 @@ SETTINGS: dict[str, dict[str, Any]] = {
 }
 
 
-class Columns(BaseEstimator):
+class KeptColumns(BaseEstimator):
     """The columns that a selector kept."""
 
     kept_: np.ndarray
@@ -90,8 +85,9 @@ def read_model(file: Path) -> Any:
     """The objects of a format 1 file, with each moved class sought in its new place."""
 
     def moved(node: dict[str, Any]) -> dict[str, Any]:
-        module = node.get("__module__")
-        return node | {"__module__": MOVED[module]} if module in list(MOVED) else node
+        if now := MOVED.get(f"{node.get('__module__')}.{node.get('__class__')}"):
+            node["__module__"], node["__class__"] = now.rsplit(".", 1)
+        return node
 
     with ZipFile(file) as old, ZipFile(renamed := io.BytesIO(), "w") as new:
         for name in old.namelist():
@@ -99,4 +95,4 @@ def read_model(file: Path) -> Any:
             if name == "schema.json":
                 content = json.dumps(json.loads(content, object_hook=moved)).encode()
             new.writestr(name, content)
-    return load_estimators(renamed.getvalue(), OURS)
+    return load_estimators(renamed.getvalue(), MOVED.values())

@@ -12,7 +12,7 @@ import pandas as pd
 from bclab import methods
 from bclab._util.checks import check_parameter, walk_estimators
 from bclab._util.errors import InputError
-from bclab.features.extractor import Extractor, find_extractor
+from bclab.features.extractor import EXTRACTORS, Extractor, find_extractor
 from bclab.studies.model import Model, Spread, measure_probe, probe
 from bclab.studies.steps import ESTIMATOR_KINDS, KINDS, Step
 
@@ -32,19 +32,13 @@ def write_model(model: Model, features: pd.DataFrame, folder: Path) -> dict[str,
 
         (folder / ESTIMATORS).write_bytes(dump_estimators(estimators))
     np.savez_compressed(folder / TRAINING, **_training(model, features))
-    extractor = model.extractor
     return {
         "method": model.method,
         "classes": model.classes,
         "region": model.region,
         "millimetres": model.millimetres,
         "reading_rules": model.reading_rules,
-        "extractor": extractor
-        and {
-            "name": extractor.name,
-            "version": extractor.version,
-            "settings": extractor.name and extractor.get_params(),
-        },
+        "extractor": model.extractor and _identity(model.extractor),
         "steps": [step.kind for step in model.steps],
         "thresholds": model.thresholds.tolist(),
         "features": model.features,
@@ -77,6 +71,14 @@ def read_model(stored: dict[str, Any], version: int, folder: Path) -> Model:
     )
     _verify(model, arrays)
     return model
+
+
+def _identity(extractor: Extractor) -> dict[str, Any]:
+    """One of ours is stored by name. Any other is found again through its method's file."""
+    name, version = extractor.name or "", extractor.version
+    if (name, version) in EXTRACTORS and find_extractor(name, version) is type(extractor):
+        return {"name": name, "version": version, "settings": extractor.get_params()}
+    return {"name": None, "version": version, "settings": None}
 
 
 def _read_arrays(file: Path) -> dict[str, Any]:

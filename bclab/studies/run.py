@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 from bclab import api, methods
 from bclab._util.checks import check_parameter
-from bclab.api import Columns, Source
+from bclab.api import LoadOptions, Source
 from bclab.data.cases import Dataset
 from bclab.data.cohort import Cohort, assemble, patients
 from bclab.data.duplicates import fingerprints
@@ -48,7 +48,7 @@ def study(
     overwrite: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
-    **columns: Unpack[Columns],
+    **columns: Unpack[LoadOptions],
 ) -> Study:
     """Check a source, group its duplicates, score it with nothing leaked and fit a final model.
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bclab import api, methods
 from bclab._util.errors import InputError
-from bclab.api import Columns, Source
+from bclab.api import LoadOptions, Source
 from bclab.data.cases import Dataset
 from bclab.data.cohort import assemble
 from bclab.data.sources import load
@@ -28,7 +28,7 @@ def feature_table(
     params: str | Path | Mapping[str, Any] | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
-    **columns: Unpack[Columns],
+    **columns: Unpack[LoadOptions],
 ) -> pd.DataFrame:
     """A row a case: its image, label and group, then a method's named features.
 
@@ -90,7 +90,7 @@ def predict(
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
-    **columns: Unpack[Columns],
+    **columns: Unpack[LoadOptions],
 ) -> pd.DataFrame:
     """Score new cases with a study's final model. For research and teaching, not diagnosis.
 
@@ -146,7 +146,7 @@ def predict(
     return table
 
 
-def _unlabelled(source: Source, columns: Columns) -> Dataset:
+def _unlabelled(source: Source, columns: LoadOptions) -> Dataset:
     if not len(cases := load(source, labelled=False, **columns)):
         raise InputError(f"{cases.name} has no cases.")
     outputs.log_reading(cases)
