@@ -11,6 +11,11 @@ from bclab.features.extractor import EXTRACTORS
 DOCUMENTED = [
     *EXTRACTORS.values(),
     *(f"bclab:{name}" for name in ("contourlet", "shearlet", "nlm", "lcp", "radiomics")),
+    *(f"bclab:{name}" for name in ("load", "evaluate", "replay")),
+    *(f"bclab:{name}" for name in ("study", "predict", "feature_table")),
+    "bclab.estimators.choice:CalibratedChoiceCV",
+    "bclab.evaluation.selection:InformationGain",
+    "bclab.evaluation.tuning:Tuned",
     "bclab.data.fetch:fetch",
     "bclab.features.extractor:Sample",
     "bclab.features.extractor:find_extractor",
@@ -29,5 +34,5 @@ DOCUMENTED = [
 def test_each_parameter_has_its_own_description(path):
     documented = resolve_name(path)
     section = inspect.getdoc(documented).partition("Parameters\n----------\n")[2].split("\n\n")[0]
-    described = re.findall(r"^(\w+)(?: : .*)?\n    \S", section, re.MULTILINE)
+    described = re.findall(r"^\**(\w+)(?: : .*)?\n    \S", section, re.MULTILINE)
     assert described == list(inspect.signature(documented).parameters)
