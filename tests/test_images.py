@@ -2,40 +2,15 @@ import struct
 import zlib
 
 import numpy as np
-import pydicom
 import pytest
 import tifffile
-from PIL import Image, ImageFile, ImageFilter
-from pydicom import uid
-from pydicom.pixels import apply_windowing
+from PIL import Image, ImageFile, ImageOps
+from scipy.ndimage import gaussian_filter
+from written import DEEP, DISC, GREY, WIDE, dicom, opened, same, save
 
 from bclab._util.errors import InputError
-from bclab.data.dicom import read_facts
-from bclab.data.images import read_image, read_mask
-from bclab.data.own import load_path
-from bclab.imaging.arrays import grey_levels
-
-GREY = np.random.default_rng(0).integers(3, 250, (48, 64), np.uint8)
-WIDE = GREY.astype(np.uint16)
-DEEP = np.random.default_rng(1).integers(0, 4096, (48, 64), np.uint16)
-DISC = np.hypot(*np.mgrid[-24:24, -30:34]) < 15
-
-
-def save(path, pixels, mode=None, **options):
-    picture = Image.fromarray(pixels)
-    (picture.convert(mode) if mode else picture).save(path, **options)
-    return path
-
-
-def dicom(path, pixels, kind="MONOCHROME2", bits=None, syntax=None, **tags):
-    data = pydicom.Dataset()
-    data.SOPClassUID = uid.SecondaryCaptureImageStorage
-    data.set_pixel_data(pixels, kind, bits or 8 * pixels.itemsize)
-    data.update(tags)
-    if syntax:
-        data.compress(syntax)
-    data.save_as(path, enforce_file_format=True)
-    return path
+from bclab.data import pictures
+from bclab.data.images import read_image
 
 
 def png(path, width, height, depth, colour, rows=b""):
@@ -45,10 +20,6 @@ def png(path, width, height, depth, colour, rows=b""):
     packed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
     path.write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(packed))
     return path
-
-
-def same(path, expected):
-    np.testing.assert_array_equal(read_image(path), expected, strict=True)
 
 
 @pytest.mark.parametrize("suffix", ["png", "bmp", "TIF"])
@@ -101,40 +72,6 @@ def test_exif_orientation(tmp_path, name):
     np.testing.assert_allclose(read_image(path).astype(int), GREY, atol=2 * ("j" in name))
 
 
-@pytest.mark.parametrize(
-    ("pixels", "options", "expected"),
-    [
-        (GREY, {}, GREY),
-        (WIDE, {"WindowCenter": 127, "WindowWidth": 255}, GREY),
-        (DEEP, {"syntax": uid.RLELossless}, DEEP),
-        (DEEP, {"syntax": uid.JPEG2000Lossless}, DEEP),
-        (255 - GREY, {"kind": "MONOCHROME1"}, GREY),
-        (255 - WIDE, {"kind": "MONOCHROME1"}, GREY),
-        (4095 - WIDE, {"kind": "MONOCHROME1", "bits": 12}, GREY),
-        (4095 - DEEP, {"kind": "MONOCHROME1", "bits": 12}, DEEP),
-        (WIDE * 2 + 200, {"RescaleSlope": 0.5, "RescaleIntercept": -100}, GREY),
-        (WIDE * 16, {"WindowCenter": [2040, 9], "WindowWidth": [4080, 9]}, GREY),
-        (np.dstack([GREY] * 3), {"kind": "RGB"}, GREY),
-    ],
-)
-def test_dicom_forms(tmp_path, pixels, options, expected):
-    same(dicom(tmp_path / "1.2.840.7", pixels, **options), expected)
-
-
-def test_dicom_window_matches_pydicom(tmp_path):
-    path = dicom(tmp_path / "a.dcm", DEEP, WindowCenter=2000, WindowWidth=1000)
-    shown = apply_windowing(DEEP, pydicom.dcmread(path))
-    np.testing.assert_allclose(grey_levels(read_image(path)), grey_levels(shown), atol=1e-9)
-
-
-def test_dicom_patients_are_groups(tmp_path):
-    ids = ["Mass-Test_P_00016_LEFT_CC_1", "Mass-Test_P_00016_LEFT_MLO_1", "Anonymous", "Anonymous"]
-    for name, patient in zip("abcd", ids, strict=True):
-        dicom(tmp_path / name, GREY, PatientID=patient, PixelSpacing=[0.07, 0.07])
-    assert list(load_path(tmp_path, labelled=False).groups) == ["P_00016", "P_00016", "c", "d"]
-    assert read_facts(tmp_path / "c") == (None, 0.07)
-
-
 def test_refusals_come_before_decoding(tmp_path, monkeypatch):
     tifffile.imwrite(tmp_path / "stack.tif", np.stack([GREY] * 5))
     (tmp_path / "text.png").write_text("hello", "utf-8")
@@ -150,55 +87,106 @@ def test_refusals_come_before_decoding(tmp_path, monkeypatch):
         tmp_path / "gone.png": "no such file",
     }
     monkeypatch.delattr(ImageFile.ImageFile, "load")
+    monkeypatch.delattr(tifffile.TiffPage, "asarray")
     for path, cause in causes.items():
         with pytest.raises(InputError, match=f"{path.name}: .*{cause}"):
             read_image(path)
 
 
-def paint(inside, outside):
-    return np.where(DISC[..., None], inside, outside).astype(np.uint8).squeeze()
-
-
 @pytest.mark.parametrize(
-    "pixels",
+    ("pixels", "options"),
     [
-        DISC,
-        paint(1, 0),
-        paint(255, 0),
-        DISC * np.uint16(65535),
-        paint((0, 0, 1), 0),
-        paint((255, 0, 0, 255), (0, 0, 0, 255)),
-        paint((255, 0, 0, 128), (255, 255, 255, 0)),
-        paint((0, 0, 0, 255), 0),
-        paint((255, 255), (255, 0)),
-        paint((255, 0, 0), (255, 255, 255)),
-        paint((253, 231, 36, 255), (68, 1, 84, 255)),  # matplotlib's imsave
-        paint((255, 255, 255, 0), (0, 0, 0, 0)),
-        np.uint8(DISC * np.where(np.arange(64) < 30, 1, 2)),
-        np.uint8(DISC * np.where(np.arange(64) < 30, 100, 255)),
+        (DEEP.astype(np.float64), {}),
+        (DEEP.astype(np.float32), {"compression": "zlib", "predictor": True}),
+        (DEEP.astype(np.int16), {}),
+        (DEEP.astype(np.uint32), {"bigtiff": True, "byteorder": ">"}),
+        (DEEP, {"compression": "lzw", "tile": (16, 16)}),
+        (DEEP, {"compression": "zstd"}),
+        (DEEP, {"compression": "jpeg2000"}),
+        (np.stack([DEEP] * 3), {"photometric": "rgb", "planarconfig": "separate"}),
+        (np.stack([DEEP] * 3, -1) * 1.0, {"photometric": "rgb"}),
+        (np.stack([DEEP] * 3, -1), {"photometric": "minisblack", "planarconfig": "contig"}),
+        (np.stack([DEEP, ~DEEP], -1), {"photometric": "minisblack", "extrasamples": [2]}),
+        (np.stack([DEEP] * 3 + [~DEEP], -1), {"photometric": "rgb"}),
+        (DEEP[None], {}),
     ],
 )
-def test_mask_forms(tmp_path, pixels):
-    np.testing.assert_array_equal(read_mask(save(tmp_path / "m.png", pixels)), DISC, strict=True)
+def test_tiff_layouts(tmp_path, pixels, options):
+    tifffile.imwrite(tmp_path / "a.tif", pixels, **options)
+    same(tmp_path / "a.tif", DEEP)
 
 
-def test_soft_masks_are_cut_at_half_height(tmp_path):
-    soft = np.asarray(Image.fromarray(paint(255, 0)).filter(ImageFilter.GaussianBlur(0.7)))
-    for path in save(tmp_path / "m.png", soft), save(tmp_path / "m.jpg", paint(255, 0)):
-        assert (read_mask(path) != DISC).sum() <= 8
+@pytest.mark.parametrize("first", [False, True])
+@pytest.mark.parametrize("flag", [0, 1])
+def test_a_tiffs_thumbnail_is_not_a_frame(tmp_path, first, flag):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        for pixels, kind in [(DEEP, 0), (GREY[::4, ::4], flag)][:: -1 if first else 1]:
+            tiff.write(pixels, subfiletype=kind)
+    same(tmp_path / "a.tif", DEEP)
 
 
-def test_masks_join(tmp_path):
-    paths = save(tmp_path / "a.png", DISC), dicom(tmp_path / "b.dcm", paint(1, 0)[:, ::-1].copy())
-    assert (read_mask(*paths) == DISC | DISC[:, ::-1]).all()
-    with pytest.raises(InputError, match=r"c\.png: the mask is 48×64 pixels, but a\.png is 64×48"):
-        read_mask(paths[0], save(tmp_path / "c.png", DISC.T))
+@pytest.mark.parametrize("compression", ["raw", "packbits", "tiff_lzw", "jpeg", "group4"])
+@pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "RGBA", "CMYK", "YCbCr"])
+def test_tiff_agrees_with_pillow_at_eight_bits(tmp_path, mode, compression):
+    allowed = {"group4": ["1"], "jpeg": ["L", "RGB", "YCbCr"]}.get(compression, [mode])
+    if mode not in allowed:
+        return
+    source = Image.fromarray(np.dstack([GREY, GREY[::-1], GREY[:, ::-1]])).convert(mode)
+    source.save(tmp_path / "a.tif", compression=compression)
+    expected = Image.open(tmp_path / "a.tif") if compression == "jpeg" else source
+    expected = np.asarray(expected.convert("RGB").convert("L"))
+    np.testing.assert_allclose(read_image(tmp_path / "a.tif").astype(int), expected, atol=1)
 
 
-@pytest.mark.parametrize(
-    "pixels",
-    [GREY, GREY * DISC, DEEP * DISC, np.dstack([GREY, paint(255, 0)]), (GREY // 32 + 200) * DISC],
-)
-def test_cut_outs_are_refused(tmp_path, pixels):
-    with pytest.raises(InputError, match="cut-out"):
-        read_mask(save(tmp_path / "m.png", pixels))
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+def test_every_orientation_agrees_with_pillow(tmp_path, suffix, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    expected = ImageOps.exif_transpose(Image.open(save(tmp_path / "b.png", DEEP, exif=exif)))
+    same(save(tmp_path / f"a.{suffix}", DEEP, exif=exif), np.asarray(expected))
+
+
+def test_contents_count_and_not_the_suffix(tmp_path):
+    same(save(tmp_path / "a.png", DEEP, format="TIFF"), DEEP)
+    same(save(tmp_path / "a.tif", DEEP, format="PNG"), DEEP)
+
+
+@pytest.mark.parametrize("pixels", [GREY, DEEP])
+@pytest.mark.parametrize("suffix", ["png", "tif", "pgm"])
+def test_truncated_files_are_refused(tmp_path, suffix, pixels):
+    path = save(tmp_path / f"a.{suffix}", pixels)
+    path.write_bytes(path.read_bytes()[:-900])
+    with pytest.raises(InputError, match=path.name):
+        read_image(path)
+
+
+def test_channels_that_are_not_colours_are_refused(tmp_path):
+    pixels = np.dstack([DEEP, DEEP[::-1], DEEP])
+    tifffile.imwrite(tmp_path / "a.tif", pixels, photometric="minisblack", planarconfig="contig")
+    with pytest.raises(InputError, match="3 channels"):
+        read_image(tmp_path / "a.tif")
+
+
+TISSUE = np.clip(110 + 300 * gaussian_filter(np.random.RandomState(2).randn(48, 64), 1.5), 0, 255)
+TINTS = {"grey": (1, 1, 1), "sepia": (1, 0.8, 0.55), "blue": (0.7, 0.85, 1)}
+
+
+@pytest.mark.parametrize("tint", TINTS)
+@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.jpg", "a.dcm"])
+def test_colour_is_counted_but_a_tint_or_noise_is_not(tmp_path, name, tint):
+    def case(pixels):
+        pixels, path = np.clip(pixels, 0, 255).astype(np.uint8), tmp_path / name
+        return opened(dicom(path, pixels, "RGB") if "dcm" in name else save(path, pixels))
+
+    plain = TISSUE[..., None] * TINTS[tint] + np.random.RandomState(3).normal(0, 2, (48, 64, 3))
+    assert case(plain).facts == {"colour": 0.0, "notes": ()}
+    doppler = case(np.where(DISC[..., None], (220, 20, 20), plain)).facts
+    assert doppler["colour"] == pytest.approx(DISC.mean(), rel=0.5 if "jpg" in name else 1e-9)
+    assert doppler["notes"] == ("has colour, measured as grey",)
+
+
+def test_opening_decodes_no_grey_file(tmp_path, monkeypatch):
+    monkeypatch.delattr(pictures, "decode")
+    for name in "a.png", "a.tif", "a.jpg":
+        assert opened(save(tmp_path / name, GREY)).facts["colour"] == 0

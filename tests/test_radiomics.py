@@ -30,6 +30,7 @@ def true_instead(case, key, theirs):
     return theirs[key]
 
 
+@pytest.mark.filterwarnings("ignore:The lesion's grey range")
 @pytest.mark.parametrize(("case", "setting"), RECORDED)
 def test_gives_pyradiomics_names_and_values(case, setting):
     image, mask, pixel_mm = CASES[case]
@@ -102,7 +103,7 @@ def test_bad_parameters_are_refused_by_name(params, named):
         (IMAGE, MASK & False, "empty"),
         (IMAGE, MASK[1:], "shape"),
         (IMAGE, np.arange(IMAGE.size).reshape(IMAGE.shape) == 9, "too small"),
-        (IMAGE, np.where(MASK, 255, IMAGE // 100), "Threshold"),
+        (IMAGE, IMAGE * MASK, "cut-out.*set label"),
         (np.full(IMAGE.shape, 0.1), MASK, "flat"),
     ],
 )

@@ -35,9 +35,9 @@ def why_no_image(header: pydicom.Dataset) -> str | None:
     if "SRStorage" in kind.keyword or header.get("Modality") in ("SR", "DOC"):
         return "a DICOM report"
     if known and "ImageStorage" not in kind.keyword:
-        return f"a DICOM {kind.name.split(' Storage')[0]} object, not an image"
-    if kind and not known and "Rows" not in header:
-        return "a private DICOM object, not an image"
+        return f"a DICOM {kind.name.removesuffix(' Storage')} object, not an image"
+    if header.preamble is not None and not known and "Rows" not in header:
+        return "a DICOM object of an unknown kind, not an image"
     if _frames(header) > 1:
         return "a cine loop or volume"
     _require_image(header)

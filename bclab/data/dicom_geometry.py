@@ -68,6 +68,15 @@ class Geometry(NamedTuple):
             numbers[pane.window] = number
         return numbers[self.scan_area.window]
 
+    def cut(self, pixels: np.ndarray) -> np.ndarray:
+        """A frame's scan area, with zeros between its panes."""
+        inside = self.pane_map() > 0
+        return pixels[self.scan_area.window] * (inside if pixels.ndim == 2 else inside[..., None])
+
+    def outside(self, mask: np.ndarray) -> float:
+        """The share of a mask drawn on the whole frame that the cut loses."""
+        return float(1 - self.cut(mask).sum() / mask.sum()) if mask.shape == self.frame else 0.0
+
     def squared(self, image: np.ndarray) -> np.ndarray:
         """Resample the scan area to square pixels."""
         if image.shape == self.shape:
@@ -79,19 +88,19 @@ class Geometry(NamedTuple):
         """Bring a mask that was drawn on the whole frame to the image. Others are left alone."""
         if mask.shape != self.frame or (len(self.panes), self.shape) == (1, self.frame):
             return mask
-        window, inside, numbers = self.scan_area.window, self.pane_map() > 0, numbers_of(mask)
-        kept = mask[window] & inside
-        if kept.sum() < MOSTLY * mask.sum() and not mask.all():
+        if (share := self.outside(mask)) > 1 - MOSTLY and not mask.all():
             raise InputError(
-                f"{1 - kept.sum() / mask.sum():.0%} of the mask lies outside the scan area that "
-                "its image declares. Check that it was drawn on this image."
+                f"{share:.0%} of the mask lies outside the scan area that its image declares. "
+                "Check that it was drawn on this image."
             )
-        numbers = None if numbers is None else self._nearest(numbers[window] * inside)
-        return with_numbers(self._nearest(kept), numbers)
+        numbers = numbers_of(mask)
+        numbers = None if numbers is None else self._nearest(self.cut(numbers))
+        return with_numbers(self._nearest(self.cut(mask)), numbers)
 
     def scales(self, mask: np.ndarray | None) -> list[float | None]:
         """The sides in millimetres of the squared pixels that a fitted mask covers, or of all."""
         sides = [self._side(pane.spacing) for pane in self.panes]
+        sides = [side and next(s for s in sides if s and _alike(s, side)) for side in sides]
         if len(set(sides)) == 1 or mask is None or mask.shape != self.shape:
             return list(dict.fromkeys(sides))
         counts = np.bincount(self._nearest(self.pane_map())[mask], minlength=len(sides) + 1)[1:]
@@ -100,7 +109,7 @@ class Geometry(NamedTuple):
         return main or [side for side, count in covered.items() if count]
 
     def _side(self, spacing: Spacing | None) -> float | None:
-        if spacing is None or not math.isclose(spacing[0] / spacing[1], self.aspect, rel_tol=0.01):
+        if spacing is None or not _alike(spacing[0] / spacing[1], self.aspect):
             return None
         return spacing[0] / max(self.aspect, 1)
 
@@ -138,7 +147,7 @@ def read_geometry(header: Dataset, rules: int) -> Geometry:
     # A box of colour flow lies in the tissue's pane, and needn't repeat its scale.
     panes = [p for p in panes if p.spacing or not any(_holds(q, p) for q in panes if q.spacing)]
     tall, wide = panes[0].spacing or _spacing(header.get("PixelAspectRatio")) or (1, 1)
-    aspect = 1 if math.isclose(tall, wide, rel_tol=0.01) else tall / wide
+    aspect = 1 if _alike(tall, wide) else tall / wide
     geometry = Geometry(frame, tuple(panes), aspect)
     require_one_frame(*geometry.shape[::-1])
     notes += ["cut to the declared scan area"] * (geometry.scan_area.box != whole)
@@ -168,6 +177,10 @@ def _is_pane(region: Dataset) -> bool:
     kind = region.get("RegionSpatialFormat")
     two_d = kind == TWO_D if kind else _region_spacing(region) is not None
     return two_d and region.get("RegionDataType") not in BARS
+
+
+def _alike(one: float, other: float) -> bool:
+    return math.isclose(one, other, rel_tol=0.01)
 
 
 def _holds(outer: Pane, inner: Pane) -> bool:

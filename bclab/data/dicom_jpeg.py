@@ -9,6 +9,7 @@ from pydicom.pixels import get_decoder
 from pydicom.pixels.decoders.base import DecodeRunner
 
 NAME = "bclab"
+_END = b"\xff\xd9"
 SYNTAXES = (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes)
 
 
@@ -18,6 +19,8 @@ def is_available(syntax: str) -> bool:
 
 def decode_frame(source: bytes, runner: DecodeRunner) -> bytes:
     """One frame's samples as they are stored: pydicom converts the colour space."""
+    if _END not in source:  # libjpeg would fill in with grey
+        raise ValueError("the JPEG data are cut short")
     if runner.transfer_syntax in uid.JPEGLSTransferSyntaxes:
         pixels = imagecodecs.jpegls_decode(source)
     else:

@@ -24,8 +24,6 @@ from bclab.data.images import (
 from bclab.imaging.levels import colour_share
 from bclab.imaging.masks import numbers_of
 
-COLOUR_NOTE = "has colour, measured as grey"
-
 
 @dataclass(frozen=True)
 class _Reader:
@@ -79,8 +77,7 @@ def open_case(entry: Entry) -> tuple[Case | LeftOut, list[str]]:
                 if study := str(header.get("StudyInstanceUID") or "").strip():
                     facts["study_uid"] = study
                 if header.PhotometricInterpretation in dicom.COLOUR:
-                    area = dicom.decode(entry.image).pixels[geometry.scan_area.window]
-                    facts["colour"] = colour_share(area * (geometry.pane_map() > 0)[..., None])
+                    facts["colour"] = colour_share(geometry.cut(dicom.decode(entry.image).pixels))
             elif pictures.may_have_colour(entry.image):
                 facts["colour"] = colour_share(pictures.decode(entry.image).pixels)
     except InputError as error:
@@ -94,7 +91,9 @@ def open_case(entry: Entry) -> tuple[Case | LeftOut, list[str]]:
             problems.append(str(error))
     if entry.masks and not marking:
         facts["empty_mask"] = entry.masks[0].name
-    notes += [COLOUR_NOTE] * (facts["colour"] > 0)
+    if geometry and any(map(geometry.outside, marks)):
+        geometry = geometry._replace(notes=(*geometry.notes, "its mask is cut to the scan area"))
+    notes += ["has colour, measured as grey"] * (facts["colour"] > 0)
     notes += ["its mask marks the whole image"] * any(mask.all() for mask in marks)
     notes += ["its mask's numbered regions are joined"] * any(map(_has_regions, marks))
     patient = entry.patient or patient

@@ -23,14 +23,14 @@ def to_grey(pixels: np.ndarray) -> np.ndarray:
     if colour.dtype == np.uint8:
         return np.array(Image.fromarray(colour).convert("L"))
     # Pillow's weights and rounding, which it applies to 8 bits only.
-    luma = sum(colour[..., n] * weight for n, weight in enumerate((19595.0, 38470.0, 7471.0)))
+    luma = colour[..., 0] * 19595.0 + colour[..., 1] * 38470.0 + colour[..., 2] * 7471.0
     return narrowest((luma + 0x8000) // 65536 if colour.dtype.kind == "u" else luma / 65536)
 
 
 def narrowest(pixels: np.ndarray) -> np.ndarray:
     """Choose the type by the values, so that the container leaves no trace."""
     if pixels.dtype == np.uint8:
-        return np.require(pixels, requirements="CW")
+        return np.require(pixels, requirements=["C", "W"])
     low, high = float(pixels.min()), float(pixels.max())
     if not np.isfinite(high - low):
         raise InputError("the image holds NaN or infinite values.")
@@ -75,12 +75,13 @@ def colour_share(pixels: np.ndarray) -> float:
     spread = np.ptp(bands, axis=0)
     coloured = spread > COLOURED
     if coloured.any() and np.mean(spread[bands.max(axis=0) > _LIT] <= _NEUTRAL) < 0.25:
-        luma = to_grey(colour).ravel()
+        luma = to_grey(colour).ravel().astype(np.int16)
         levels = np.unique(luma)
         for band in bands:
             # Smoothed across levels, or a flat colour would pass for the tint of its own level.
             tint = ndimage.median(band - luma, luma, levels)
             tint = ndimage.median_filter(tint, 15, mode="mirror")
             band -= np.interp(np.arange(256), levels, tint).astype(np.int16)[luma]
-        coloured &= np.ptp(bands, axis=0) > COLOURED
+        # JPEG blurs a tint across the speckle, so a stronger tint leaves more behind.
+        coloured &= np.ptp(bands, axis=0) > COLOURED + np.median(spread)
     return float(coloured.mean())

@@ -70,18 +70,22 @@ def select(mask: np.ndarray, label: int) -> np.ndarray:
     except InputError:
         pass  # the label says outright which pixels are meant
     else:
-        numbers = numbers_of(marked) if mask.dtype == bool or (mask == 0).any() else mask
-        if numbers is None and (label in WHITE or not marked.any()):
-            return marked
-        numbers = marked if numbers is None else numbers
+        if mask.dtype == bool or not mask.all():  # with no 0 in it, the ground has a number too
+            own = numbers_of(marked)
+            if own is None and (label in WHITE or not marked.any()):
+                return marked
+            numbers = mask if own is None else own
     chosen = np.asarray(numbers == label)
-    if chosen.any():
+    if chosen.any() or not numbers.any():
         return chosen
     found = np.unique(numbers[numbers != 0]).tolist()
     if label == 1 and len(found) == 1 and found[0] >= PAINT:
         return numbers != 0
     listed = ", ".join(f"{value:g}" for value in found[:10])
-    raise InputError(f"label {label} is not in the mask, whose values include {listed}.")
+    raise InputError(
+        f"label {label} is not in the mask, whose values include {listed}. "
+        "Give one of those, or leave label out."
+    )
 
 
 def check_drawing(marked: np.ndarray, within_box: np.ndarray) -> None:
@@ -131,20 +135,27 @@ def _painted(ink: np.ndarray) -> tuple[np.ndarray, bool]:
     if (painted == top).all():
         return marked, True
     levels, counts = np.unique(painted, return_counts=True)
-    solid = ink > top / 2
-    inside = ink[ndimage.binary_erosion(solid, iterations=2)]
     # Several lesions may each have a level. Those are flat, where a cut-out changes all the time.
     steps = np.count_nonzero((ink[:, 1:] != ink[:, :-1]) & marked[:, 1:] & marked[:, :-1])
-    counted = levels[-1] == len(levels) and levels[0] == 1
-    few = len(levels) <= 8 and counts.min() > 8
-    if steps < painted.size / 10 and (counted or few or not steps):
-        rim = marked & (ink < top)
-        if counted or len(levels) < 3 or not steps or ndimage.binary_erosion(rim).any():
-            return marked, True
+    numbered = top < PAINT and not (levels % 1).any()
+    regions: bool | np.bool
+    if _changes(border(marked)) > 20:
+        regions = False  # a ground of noise or dither
+    elif numbered or not steps:
+        regions = steps < painted.size / (3 if len(levels) <= 8 else 10)
+    else:
+        regions = len(levels) <= 8 and steps < painted.size / 10 and counts.min() > 8
+        # Supersampling leaves few levels too, but only in a rim with no inside.
+        regions = regions and (
+            len(levels) == 2 or ndimage.binary_erosion(marked & (ink < top)).any()
+        )
+    if regions:
+        return marked, True
     # Antialiasing and JPEG leave a thin, uneven rim around a flat inside.
+    solid = ink > top / 2
+    inside, faint = ink[ndimage.binary_erosion(solid, iterations=2)], (ink > top / 8) & ~solid
     flat = inside.size and np.mean(inside >= top * (0.94 if top == 255 else 0.99)) >= 0.9
-    faint = (ink > top / 8) & ~solid
-    if not flat or faint.sum() > solid.sum() / 2 or _stands_apart(faint, solid):
+    if numbered or not flat or faint.sum() > solid.sum() / 2 or _stands_apart(faint, solid):
         raise InputError(
             f"not a mask: it has {len(levels) + 1} grey levels, like a cut-out of the image. "
             + _ADVICE
@@ -158,12 +169,16 @@ def _stands_apart(faint: np.ndarray, solid: np.ndarray) -> bool:
     return not np.isin(parts[ndimage.binary_erosion(faint, iterations=2)], parts[solid]).all()
 
 
+def _changes(loop: np.ndarray) -> int:
+    return int(np.count_nonzero(loop != np.roll(loop, 1)))
+
+
 def _is_inverted(marked: np.ndarray) -> bool:
     if np.count_nonzero(marked[[0, 0, -1, -1], [0, -1, 0, -1]]) < 3 or marked.all():
         return False
     edge = border(marked)
     # A lesion that reaches the image's edge leaves one gap in the inverted mask's border.
-    one_gap = np.count_nonzero(edge != np.roll(edge, 1)) == 2 and min(marked.shape) >= 16
+    one_gap = _changes(edge) == 2 and min(marked.shape) >= 16
     return bool(edge.all() or (one_gap and edge.mean() > 0.7))
 
 
@@ -185,4 +200,4 @@ def _is_outline(marked: np.ndarray) -> bool:
     hull = convex_hull_image(marked)
     near = ndimage.binary_dilation(marked, iterations=2)
     rim = hull & ~ndimage.binary_erosion(hull)
-    return bool(near[rim].mean() > 0.5 and near[hull & ~rim].mean() < 0.6)
+    return bool(near[rim].mean() > 0.5 and near[hull].mean() < 0.65)

@@ -83,12 +83,19 @@ def grey_range(pixels: np.ndarray, scaling: Scaling) -> float:
 
 
 def _labelled(mask: ArrayLike, shape: tuple[int, ...], label: int | None) -> np.ndarray:
-    array = np.asarray(mask)
-    if label is not None or array.dtype == bool:
+    if label is not None:
         return as_mask(mask, shape, label)
-    whole = as_mask(array, shape)
+    array = np.asarray(mask)
+    try:
+        whole = as_mask(array, shape)
+    except InputError as error:
+        if array.shape != shape or array.dtype.kind not in "buif" or not array.any():
+            raise
+        raise InputError(f"{error} To measure the pixels of one value, set label.") from None
+    if array.dtype == bool or array.max() <= 1:
+        return whole
     # In an array of numbered regions, PyRadiomics' default is the first.
-    return first if (first := whole & (array == 1)).any() and array.max() > 1 else whole
+    return first if (first := whole & (array == 1)).any() else whole
 
 
 def _boxed(mask: np.ndarray, settings: Settings) -> tuple[Box, np.ndarray]:
