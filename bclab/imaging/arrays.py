@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from bclab._util.errors import InputError
-from bclab.imaging.masks import binarise, check_drawing, numbers_of, select
+from bclab.imaging.masks import NumberedMask, binarise, check_drawing, select
 
 Box = tuple[int, int, int, int]  # top, left, bottom, right; the last two are exclusive
 
@@ -28,12 +28,11 @@ def as_mask(mask: ArrayLike, shape: tuple[int, ...], label: int | None = None) -
 
     A `label` picks the pixels of that value, and vouches for what they are.
     """
-    array = np.asanyarray(mask) if numbers_of(mask) is not None else np.asarray(mask)
-    if array.shape != shape or array.dtype.kind not in "buif":
-        raise InputError(
-            f"The mask must hold numbers in the image's shape {shape}, "
-            f"not {array.dtype} of shape {array.shape}."
-        )
+    array = mask if isinstance(mask, NumberedMask) else np.asarray(mask)
+    if array.shape != shape:
+        raise InputError(f"The mask has shape {array.shape}, but its image has {shape}.")
+    if array.dtype.kind not in "buif":
+        raise InputError(f"A mask must hold numbers, not {array.dtype}.")
     marked = binarise(array) if label is None else select(array, label)
     top, left, bottom, right = bounding_box(marked)
     if label is None:
