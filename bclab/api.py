@@ -191,7 +191,9 @@ def features(
         if missing := [name for name in columns if name not in table]:
             raise InputError(f"{source.name} lacks the features {', '.join(missing)}.")
     # One block of floats, so that equal tables have equal cache keys.
-    return pd.DataFrame(np.vstack([t[columns].to_numpy(float) for t in tables]), columns=columns)
+    joined = pd.DataFrame(np.vstack([t[columns].to_numpy(float) for t in tables]), columns=columns)
+    joined.attrs["warnings"] = [line for t in tables for line in t.attrs.get("warnings", ())]
+    return joined
 
 
 def _as_method(method: str | Method | BaseEstimator) -> Method:

@@ -3,6 +3,7 @@
 import argparse
 import logging
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -125,7 +126,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("bclab").setLevel(logging.INFO)
     try:
-        options.run(options)
+        with warnings.catch_warnings():  # a warning's text, without our file and line
+            warnings.showwarning = lambda text, *_, **__: print(f"Warning: {text}", file=sys.stderr)
+            options.run(options)
     except (InputError, OSError) as error:
         print(f"bclab: {error}", file=sys.stderr)
         return 1

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
-from drawn import class_folders, measurements
+from drawn import class_folders, measurements, scan
 from PIL import Image
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -131,3 +131,12 @@ def test_fusion_knows_the_sets_that_guided_it(name, guided, real):
     real(name.partition(":")[0])
     for method in "fusion", "fusion-deep":
         assert bool(methods.get(method).caveat(bclab.load(name))) == guided
+
+
+def test_a_lesion_under_one_bin_is_named_in_the_report(scans, tmp_path):
+    image, mask = scan(300)
+    Image.fromarray(np.where(mask, 52 + image % 9, image)).save(scans / "benign/0.png")
+    with pytest.warns(UserWarning, match="benign/0.png"):
+        bclab.study(scans, tmp_path / "out", method="radiomics", folds=2, repeats=1)
+    page = BeautifulSoup((tmp_path / "out/report.html").read_text("utf-8"), "html.parser")
+    assert "1 of 20 cases (benign/0.png)" in page.find(class_="warning").text

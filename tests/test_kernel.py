@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-import skops.io
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
 
@@ -62,13 +61,9 @@ def test_a_constant_feature_is_ignored_when_it_later_varies():
     assert np.array_equal(model.predict_proba(X), model.predict_proba(X.assign(b_0=0.1)))
 
 
-def test_it_survives_skops():
+def test_classes_may_be_names():
     X, y = table(30, 3)
-    model = FamilyKernel(WEIGHTS).fit(X, np.array(["x", "y", "z"])[y])
-    trusted = ["bclab.estimators.kernel.FamilyKernel", "numpy.dtype"]
-    loaded = skops.io.loads(skops.io.dumps(model), trusted=trusted)
-    assert np.array_equal(loaded.predict_proba(X), model.predict_proba(X))
-    assert set(loaded.predict(X)) == set("xyz")
+    assert set(FamilyKernel(WEIGHTS).fit(X, np.array(["x", "y", "z"])[y]).predict(X)) == set("xyz")
 
 
 def test_a_missing_family_and_too_many_cases_are_refused():

@@ -13,6 +13,7 @@ from bclab._util.cache import cached_map
 from bclab._util.errors import InputError
 from bclab.data.cases import Case, Dataset, Region
 from bclab.data.digests import content_digests, pixel_digest
+from bclab.data.options import listed
 from bclab.features.extractor import Extractor, Sample
 
 
@@ -36,7 +37,8 @@ def extract(
 ) -> pd.DataFrame:
     """A row of named features for each case. Cases that fail are all named in one error.
 
-    `digests` are the dataset's `content_digests`, if they are at hand.
+    `digests` are the dataset's `content_digests`, if they are at hand. The extractor's warnings are
+    also kept in the table's `attrs`.
     """
     digests = content_digests(dataset) if digests is None else digests
     items = list(zip(dataset, digests, strict=True))
@@ -50,11 +52,14 @@ def extract(
     for case, (*_, messages) in zip(dataset, measured, strict=True):
         for message in messages:
             warned[message].append(case.name)
-    for message, names in warned.items():
-        listed = ", ".join(names[:5]) + ", …" * (len(names) > 5)
-        warnings.warn(f"{len(names)} of {len(dataset)} cases ({listed}): {message}", stacklevel=2)
-    values = np.array([values for _, values, _ in measured])
-    return pd.DataFrame(values, columns=measured[0][0].split("\n"))
+    table = pd.DataFrame(np.array([row[1] for row in measured]), columns=measured[0][0].split("\n"))
+    table.attrs["warnings"] = [
+        f"{len(names)} of {len(dataset)} cases ({listed(names, 5)}): {message}"
+        for message, names in warned.items()
+    ]
+    for line in table.attrs["warnings"]:
+        warnings.warn(line, stacklevel=2)
+    return table
 
 
 def _row(

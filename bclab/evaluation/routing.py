@@ -19,6 +19,7 @@ _UNREACHED = (
     "{} makes an inner split that the patients' groups can't reach, so one patient could be on "
     "both sides of it. {}"
 )
+_SWITCHES = ("probability", "early_stopping", "n_iter_no_change")
 _WRAPPED = "Take it out of the estimator around it, or use one that supports metadata routing."
 
 
@@ -35,7 +36,7 @@ def fit_grouped(model: Any, X: Any, y: np.ndarray, groups: np.ndarray | None, se
         if "cv" in settings and not isinstance(cv := settings["cv"], str):  # not "prefit"
             folds = cv if isinstance(cv, int) else max(2, getattr(cv, "n_splits", 5))
             part.set_params(cv=GroupedFolds(folds, seed, y, groups if repeated else None))
-        wanted |= "cv" in settings or _takes_groups(part)
+        wanted |= _splits(part)
         if repeated:
             _refuse_blind_splits(part, settings, len(y))
     if _takes_groups(model):
@@ -86,17 +87,37 @@ def _router(part: Any) -> MetadataRouter | None:
     return None
 
 
-def _refuse_blind_splits(part: Any, settings: dict[str, Any], cases: int) -> None:
-    name, stopping = type(part).__name__, settings.get("early_stopping")
+def _splits(part: Any) -> bool:
+    return _takes_groups(part) or "cv" in part.get_params(deep=False)
+
+
+def _refuse_random_holdout(name: str, settings: dict[str, Any], cases: int) -> None:
     if settings.get("probability") is True:
         advice = f"Drop probability=True, or use CalibratedClassifierCV({name}())."
         raise InputError(_UNREACHED.format(name, advice))
     switch = "early_stopping" if "early_stopping" in settings else "n_iter_no_change"
-    stops = cases > 10_000 if stopping == "auto" else settings.get(switch)
+    stops = cases > 10_000 if settings.get(switch) == "auto" else settings.get(switch)
     if stops and settings.get("validation_fraction"):
         raise InputError(_UNREACHED.format(name, f"Turn {switch} off."))
-    if not _takes_groups(part) and any(map(_takes_groups, walk_estimators(settings))):
-        # A search routes to its own estimator, and not to those in its grid.
-        grid = [settings.get("param_grid"), settings.get("param_distributions")]
-        for inner in filter(_takes_groups, walk_estimators(grid if _router(part) else settings)):
-            raise InputError(_UNREACHED.format(f"{type(inner).__name__}, inside {name},", _WRAPPED))
+
+
+def _refuse_blind_splits(part: Any, settings: dict[str, Any], cases: int) -> None:
+    name = type(part).__name__
+    _refuse_random_holdout(name, settings, cases)
+    spaces = [settings.get(key) for key in ("param_grid", "param_distributions", "space")]
+    for grid in (one for s in spaces if s for one in (s if isinstance(s, list) else [s])):
+        for key, values in grid.items():  # a search may turn such a setting on
+            path, _, setting = key.rpartition("__")
+            target = settings["estimator"].get_params().get(path, settings["estimator"])
+            if setting in _SWITCHES and isinstance(values, list | tuple):
+                for value in values:
+                    tried = target.get_params(deep=False) | {setting: value}
+                    _refuse_random_holdout(type(target).__name__, tried, cases)
+    if _takes_groups(part):
+        return
+    # A search routes to its own estimator and not to its grid's. A stack routes `groups` to its
+    # final estimator too, which then fails.
+    hidden = filter(_splits, walk_estimators([spaces, "final_estimator" in settings and settings]))
+    unrouted = filter(_takes_groups, walk_estimators(settings))
+    if inner := [*hidden, *(one for one in unrouted if not _router(part))]:
+        raise InputError(_UNREACHED.format(f"{type(inner[0]).__name__}, inside {name},", _WRAPPED))

@@ -22,7 +22,8 @@ COLOUR_GAP = 0.1  # between the classes' shares of images with colour
 
 def cautions(study: "Study") -> list[str]:
     """Each reason to doubt this study, as a sentence or two, the gravest first."""
-    return [*external_fall(study), *_scores(study), *_shortcuts(study), *_cases(study.cohort)]
+    found = [*external_fall(study), *_scores(study), *_shortcuts(study), *_cases(study.cohort)]
+    return found + study.record["choice"]["warnings"]
 
 
 def external_fall(study: "Study") -> list[str]:

@@ -184,6 +184,9 @@ def _finish(
         "skipped": comparison.skipped,
         "classifier": next(iter(method.classifiers)),
         "tuned": best.best_params_,
+        "warnings": [
+            line for table in comparison.tables.values() for line in table.attrs["warnings"]
+        ],
     }
     gravity = list(map(train.gravity, train.classes))
     return Study(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bclab.features.lcp import lcp
-from bclab.features.radiomics import radiomics
+from bclab.features.radiomics.extract import measure
 from bclab.features.time_dependent import time_dependent
 from bclab.imaging.contourlet import contourlet
 from bclab.imaging.shearlet import shearlet
@@ -32,7 +32,7 @@ def contourlet_features(view: np.ndarray) -> dict[str, float]:
 
 def radiomic_features(view: np.ndarray, zone: np.ndarray) -> dict[str, float]:
     """Paper 3: grey levels and their matrices within a zone. These include paper 4's GLCM."""
-    features = radiomics(255 * view, zone, RADIOMICS)
+    features = measure(255 * view, zone, RADIOMICS)
     return {name.removeprefix("original_"): value for name, value in features.items()}
 
 
