@@ -135,7 +135,7 @@ def test_fusion_knows_the_sets_that_guided_it(name, guided, real):
 
 def test_a_lesion_under_one_bin_is_named_in_the_report(scans, tmp_path):
     image, mask = scan(300)
-    Image.fromarray(np.where(mask, 52 + image % 9, image)).save(scans / "benign/0.png")
+    Image.fromarray(np.where(mask, 52 + image % 2, image)).save(scans / "benign/0.png")
     with pytest.warns(UserWarning, match="benign/0.png"):
         bclab.study(scans, tmp_path / "out", method="radiomics", folds=2, repeats=1)
     page = BeautifulSoup((tmp_path / "out/report.html").read_text("utf-8"), "html.parser")
