@@ -3,6 +3,17 @@
 import numpy as np
 import pandas as pd
 
+HISTOLOGY = [
+    [names.split(",") for names in classes]
+    for classes in (
+        (
+            "fibroadenoma,cyst,papilloma,adenosis,mastitis,fat necrosis,radial scar",
+            "ductal carcinoma,lobular carcinoma,DCIS,mucinous,tubular,lymphoma,Paget's",
+        ),
+        ("FA,FCC,IDP,SA,PASH,UDH,PT", "IDC,ILC,DCIS,MC,TC,PC,IMC"),
+    )
+]
+
 
 def clean_table(seed):
     """Real measurements only, in any order of rows, with or without several rows a patient."""
@@ -46,9 +57,10 @@ def clean_table(seed):
     features = list(table)
     table["label"] = np.array(names)[y][who]
     table["side"] = random.choice(["left", "right"], n)
-    kinds = random.choice(15, people, p=random.dirichlet([0.7] * 15))
+    kinds = random.choice(7, people, p=random.dirichlet([0.7] * 7))
+    spelling = HISTOLOGY[random.integers(2)]
     table["histology"] = [
-        f"{'abc'[c]}{'x' * k}oma" for c, k in zip(y[who], kinds[who], strict=True)
+        spelling[c][k] if c < 2 else "" for c, k in zip(y[who], kinds[who], strict=True)
     ]
     if several or random.random() < 0.3:
         table["patient"] = who

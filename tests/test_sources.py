@@ -153,3 +153,12 @@ def test_cbis_ddsm(real):
     assert len({entry.name.partition("-")[0] for entry in both.left_out}) == 8
     assert len(both) + len(both.left_out) == 1318 + 378
     assert all(0 <= c.box[0] < c.box[2] <= 800 and 0 <= c.box[1] < c.box[3] <= 800 for c in both)
+
+
+@pytest.mark.parametrize("option", ["image", "mask", "label", "patient", "ignore", "features"])
+def test_an_option_that_fits_nothing_is_an_error(option):
+    for source in "wdbc", load("wdbc"):
+        with pytest.raises(InputError, match=f"Nothing fits --{option} 'x'"):
+            load(source, **{option: "x"})
+    with pytest.raises(InputError, match=f"{option} must be"):
+        load("wdbc", **{option: 3})

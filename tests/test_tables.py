@@ -80,6 +80,70 @@ def test_workbook(tmp_path):
     book.save(tmp_path / "t.xlsx")
     with pytest.raises(InputError, match="each hold cases"):
         load_path(tmp_path / "t.xlsx")
+    is_clean(data := load_path(tmp_path / "t.xlsx", ignore="sheet1copy"))
+    assert "Not used, as asked: sheet Sheet1 Copy" in data.reading
+
+
+ROWS = [["BM"[n % 2], n * n % 11 + 0.5] for n in range(12)]
+
+
+@pytest.mark.parametrize(
+    ("second", "stops"),
+    [
+        ([["label", "x"], *ROWS[:3]], True),
+        ([["Befund", "Wert"], *ROWS], True),
+        (ROWS, True),
+        ([["image", "patient"], ["a.png", 1], ["b.png", 1]], True),
+        ([["label", "x"], ["B", 4.1], ["M", 5.2]], False),
+        ([["column", "meaning"], ["label", "B or M"], ["x", "the area"]], False),
+    ],
+)
+def test_only_a_second_sheet_of_cases_stops_the_load(tmp_path, second, stops):
+    book = Workbook()
+    for sheet, rows in (book.active, [["label", "x"], *ROWS]), (book.create_sheet("b"), second):
+        for row in rows:
+            sheet.append(row)
+    book.save(path := tmp_path / "t.xlsx")
+    if stops:
+        with pytest.raises(InputError, match=r"each hold cases.*--ignore"):
+            load_path(path)
+    else:
+        assert "Not used, no cases: sheet b" in load_path(path).reading
+    assert len(load_path(path, ignore=["b"])) == 12
+
+
+def test_merged_cells_hold_for_all_their_rows(tmp_path):
+    sheet = (book := Workbook()).active
+    for row in ["Our study"], ["patient", "label", "Shape"], [None, None, "x", "y"]:
+        sheet.append(row)
+    for area in "A1:D1", "A2:A3", "B2:B3", "C2:D2":
+        sheet.merge_cells(area)
+    for n in range(12):
+        sheet.append([n // 3, "BM"[n // 6], n * n + 0.5, 1.5])
+    for area in "A4:A6", "A7:A9", "A10:A12", "A13:A15", "B4:B9", "B10:B15":
+        sheet.merge_cells(area)
+    book.save(tmp_path / "t.xlsx")
+    data = load_path(tmp_path / "t.xlsx")
+    assert [(c.patient, c.label[0]) for c in data] == [
+        (str(n // 3), "bm"[n // 6]) for n in range(12)
+    ]
+    assert list(data.table) == ["x", "y"]
+
+
+@pytest.mark.parametrize("merged", [["patient"], ["label"], ["patient", "label"]])
+def test_merged_cells_saved_as_csv_are_refused(load, merged):
+    n = np.arange(30)
+    rows = pd.DataFrame({"patient": n // 3, "label": n // 3 % 2, "x": n**0.5}).astype(str)
+    rows.loc[n % 3 > 0, merged] = ""
+    with pytest.raises(InputError, match=f"{merged[0]} is empty in 20 rows"):
+        load(rows.to_csv(index=False))
+
+
+def test_plus_and_minus_are_classes_but_a_lone_dash_is_a_blank(load):
+    data = load("label,x\n+,1\n-,2\n−,4\n,5\n")
+    assert (list(data.labels), data.classes) == (["+", "-", "-"], ("-", "+"))
+    assert len(data.for_task("-,+").with_positive("+")) == 3
+    assert list(load("label,x\nB,1\n-,2\nM,4\n").labels) == ["benign", "malignant"]
 
 
 @pytest.mark.parametrize(
@@ -98,6 +162,7 @@ def test_workbook(tmp_path):
         ("label;x\nB;1,234\nM;2\n", "row 2, column x: '1,234'"),
         ("label;x\nB;1,5\nM;2.5\n", "row 2, column x: '1,5'"),
         ("label,x\nB,12 mm\nM,3 mm\n", "'12 mm'"),
+        ("patient,label,x\n1.23457E+11,B,1\n", "rounded its ids"),
         ("label,x\nB,inf\nM,3\n", "'inf'"),
     ],
 )

@@ -12,7 +12,7 @@ from bclab._util.errors import InputError
 from bclab.data import annotations, screening
 from bclab.data.cases import Case, Dataset
 from bclab.data.check import refuse
-from bclab.data.columns import as_numbers, identity, linked, one_spelling, squeezed
+from bclab.data.columns import as_numbers, id_key, identity, linked, one_spelling, squeezed
 from bclab.data.ids import ask_if_patient, hidden_ids, id_columns, is_date, one_per_group, with_ids
 from bclab.data.options import flag, listed
 from bclab.data.roles import Columns
@@ -37,7 +37,7 @@ def load_features(columns: Columns, labels: list[str], splits: list[str | None])
 
     names = _names(columns)
     spelt = [
-        one_spelling(table.cells[name], identity)
+        one_spelling(table.cells[name], lambda cell: id_key(cell) and identity(cell))
         for name in columns.named("group", "patient", "image", "id")
     ]
     firsts = (next(filter(None, row)) for row in zip(*spelt, names, strict=True))
@@ -163,23 +163,30 @@ def _screen(
     luck = screening.chance_of_a_match(classes[independent]) * values.shape[1]
     aside, doubts, shuffled, separating = {}, {}, [], []
     for name in values:
-        column, hint = values[name].to_numpy(), screening.hinted(name)
-        rows = one_per_group(column, groups)
+        column, numbering = values[name].to_numpy(), not screening.measured(name)
+        rows, present = one_per_group(column, groups), ~np.isnan(column)
         v, y, cells = column[rows], classes[rows], columns.table.cells[name].iloc[rows]
-        present, keep = ~np.isnan(column), f"{flag('features', name)} if it is a measurement"
+        hint = screening.hinted(name) or _padded(cells)
+        keep = f"{flag('features', name)} if it is a measurement"
+        # Numbers that start again are a row count, unless each comes back with its class.
+        counting = numbering and screening.counts_up(column[present])
         if name in trusted:
             pass
         elif not len(rows):
             aside[name] = "empty"
-        elif screening.counts_up(column[present]) or screening.counts_up(v):
-            aside[name] = ROW_NUMBER
         elif luck < 0.01 and np.ptp(v) and screening.determines(classes[present], column[present]):
             aside[name] = RECODED
         elif v.min() > 10**7 and is_date(cells.unique()):
             aside[name] = "a date"
-        elif screening.is_id(v, y, hint or _padded(cells), others[rows]):
+        elif (
+            numbering
+            and (not counting or screening.determines(v, y))
+            and screening.is_id(v, y, hint, others[rows])
+        ):
             doubts[name] = ask_if_patient(name, measured=True)
-        elif screening.is_serial(v, y, hint or _padded(cells)):
+        elif counting:
+            aside[name] = ROW_NUMBER
+        elif numbering and screening.is_serial(v, y, hint):
             shuffled.append(name)
         elif luck < 0.01 and (how := screening.follows_label(column, classes)):
             doubts[name] = f"{name} {how}. Give {flag('ignore', name)}, or {keep}."
@@ -192,7 +199,12 @@ def _screen(
             continue
         if screening.separates(v, y, values.shape[1]):
             separating.append(name)
-            if name not in trusted and name not in shuffled and screening.like_record_numbers(v):
+            if (
+                numbering
+                and name not in trusted
+                and name not in shuffled
+                and screening.like_record_numbers(v)
+            ):
                 doubts[name] = (
                     f"{name} separates the classes, and looks like a record's number. "
                     f"Give {flag('ignore', name)}, or {keep}."

@@ -12,7 +12,7 @@ from bclab.data.columns import as_numbers, header_words, id_key, identity, linke
 from bclab.data.images import DICOMS, PICTURES
 from bclab.data.options import flag
 from bclab.data.roles import Columns
-from bclab.data.screening import determines, hinted, is_id, is_serial
+from bclab.data.screening import determines, hinted, is_id, is_serial, measured
 
 STUDY = "DICOM study"
 _ID_WORDS = {"id", "uid", "uuid", "no", "nr", "num", "number", "code", "identifier", "ref", "key"}
@@ -109,7 +109,7 @@ def hidden_ids(
         numbers, bad = (frame.to_numpy()[:, 0] for frame in as_numbers(cells.to_frame()))
         values = np.array([id_key(cell) for cell in cells], object) if bad.any() else numbers
         rows = one_per_group(values, groups)
-        if not len(rows) or (is_date(cells.unique()) and not hinted(name)):
+        if not len(rows) or measured(name) or (is_date(cells.unique()) and not hinted(name)):
             continue
         if is_id(values[rows], classes[rows], hinted(name), others[rows]):
             repeating.append(name)

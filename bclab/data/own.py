@@ -160,7 +160,7 @@ def _opened(
         account.add("Not used, left out", f"{reason} ({count:,})")
     notes = Counter(note for case in cases for note in case.facts.get("notes", ()))
     for note, count in notes.items():
-        account.add(f"Images, {note}", f"{count:,}")
+        account.add(f"Noted of {count:,} image{'s' * (count > 1)}", note)
     if count := sum(bool(case.patient) and not entry.patient for case, entry in kept):
         account.add("Patient", f"DICOM PatientID ({count:,} images)")
     if count := sum(bool(case.facts.get("study_uid")) for case in cases):

@@ -5,6 +5,7 @@ a table of a thousand real columns seldom loses one.
 """
 
 import math
+import re
 
 import numpy as np
 import pandas as pd
@@ -16,12 +17,19 @@ RARE = 1e-6
 MANY = 8  # different values; a column with fewer is a grade or a category
 SEPARATING = 0.99  # the AUC at which one column draws a caution
 _NUMBERING = {"no", "nr", "num", "number", "id", "code", "serial", "ref", "key", "mrn", "nhs"}
+_MEASURES = {"age", "area", "size", "volume", "energy", "pixel", "pixels", "voxel", "voxels", "mm"}
+_FINDING = re.compile(r"(oma|osis|itis|plasia|cyst|tumou?r|benign|malignant|mass)\b|cancer|in situ")
 
 
 def hinted(header: str) -> bool:
     """Whether a header ends like an id's. So does "node number", so values must agree."""
     named = role(header) in ("other id", "index") or "#" in header or "№" in header
     return named or bool(_NUMBERING & set(header_words(header)[-1:]))
+
+
+def measured(header: str) -> bool:
+    """Whether a header names a measurement that comes in whole numbers, and that tables sort by."""
+    return bool(_MEASURES & set(header_words(header)))
 
 
 def whole(values: np.ndarray) -> bool:
@@ -70,9 +78,11 @@ def _chance_of_so_few_repeats(values: np.ndarray) -> float:
 
 
 def like_record_numbers(values: np.ndarray) -> bool:
-    """Whether whole numbers all differ, and either rise down the file or are long and one width."""
-    unique = whole(values) and len(np.unique(values)) == len(values)
-    return unique and (bool((np.diff(values) > 0).all()) or _one_width(values, 6))
+    """Weaker signs of a serial number, which count only in a column that separates the classes."""
+    if not whole(values) or len(np.unique(values)) < len(values):
+        return False
+    rising = bool((np.diff(values) > 0).all())
+    return rising or _one_width(values, 6) or _chance_of_so_few_repeats(values) < 0.05
 
 
 def _one_width(values: np.ndarray, digits: int) -> bool:
@@ -90,40 +100,60 @@ def is_id(values: np.ndarray, classes: np.ndarray, hint: bool, others: np.ndarra
     levels, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
     n, repeats = len(values), len(values) - len(levels)
     many = len(levels) >= (5 if hint else MANY) and counts.max() <= 0.3 * n
-    if not many or np.count_nonzero(counts > 1) < 3 or not (text or whole(values)):
+    if not many or np.count_nonzero(counts > 1) < 3:
+        return False
+    steps = np.diff(codes)
+    together = repeats >= MANY and np.count_nonzero(steps == 0) >= 0.9 * repeats
+    if (not hint and _like_categories(levels, counts, together)) if text else not whole(values):
         return False
     # Ties are shuffled, or a file sorted by class would make any repeats look alike.
     order = np.lexsort((np.random.default_rng(0).random(n), codes))
     same, agree = np.diff(codes[order]) == 0, np.diff(classes[order]) == 0
-    pure, rare = agree[same].all() and len(set(classes)) > 1, 1e-3 if hint or text else RARE
+    rare, agreeing = 1e-3 if hint or text else RARE, int(agree[same].sum())
     by_chance = float(((np.bincount(classes) / n) ** 2).sum())
     if not text:
         by_chance = max(by_chance, (agree[~same].sum() + 1) / len(levels))
-    if text and counts.max() > max(0.12 * n, 3 * np.median(counts)) and not hint:
-        return False  # a few common values and many rare ones, as diagnoses have
-    agreeing = int(agree[same].sum())
-    if agreeing >= 0.8 * repeats and stats.binom.sf(agreeing - 1, repeats, by_chance) < rare:
-        return True
-    if counts.min() == counts.max() and repeats >= MANY and (text or len(levels) > 12 or pure):
-        return True
-    together = repeats >= MANY and np.count_nonzero(np.diff(codes) == 0) >= 0.9 * repeats
-    in_order = len(set(np.sign(np.diff(codes))) - {0}) == 1  # a table may be sorted by age
-    if together and (text or hint or not in_order):
-        return True
-    if repeats >= n / 5 and (text or _one_width(levels, 4)) and hint:
-        return True
-    if not text and (pure or together) and repeats >= n / 5 and _numbered(levels, counts):
-        return True
-    return _alike(others[order], same, agree, rare)
+    pure = agreeing == repeats and len(set(classes)) > 1
+    chance = stats.binom.sf(agreeing - 1, repeats, by_chance)
+    if not (pure or text):  # Fisher's exact test, since a score has few neighbours to judge by
+        chance = stats.hypergeom.sf(agreeing - 1, n - 1, agree.sum(), repeats)
+    in_order = abs(np.sign(steps[steps != 0]).mean()) > 0.5  # as in a table sorted by age
+    frequent = repeats >= n / 5
+    signs = (
+        agreeing >= 0.8 * repeats and chance < rare,
+        counts.min() == counts.max() and repeats >= MANY and (text or pure or len(levels) > 12),
+        together and (text or not in_order),
+        hint and frequent and (text or _one_width(levels, 4)),
+        not text and (pure or together) and frequent and _numbered(levels, counts, hint),
+        not text and (pure or together) and _chance_of_so_many_repeats(levels, counts) < rare,
+    )
+    return any(signs) or _alike(others[order], same, agree, rare)
 
 
-def _numbered(levels: np.ndarray, counts: np.ndarray) -> bool:
+def _like_categories(levels: np.ndarray, counts: np.ndarray, together: bool) -> bool:
+    """Whether texts are diagnoses or findings, a few common and many rare, and not people."""
+    if all(re.search(r"\d", level) for level in levels):
+        return bool(counts.max() > max(0.12 * counts.sum(), 4 * np.median(counts)))
+    if len(levels) < 20 and not together and counts.min() < counts.max():
+        return True
+    findings = sum(bool(_FINDING.search(level)) for level in levels)
+    return bool(findings > len(levels) / 3 or counts.max() > max(5, 3 * np.median(counts)))
+
+
+def _numbered(levels: np.ndarray, counts: np.ndarray, hint: bool) -> bool:
     """Whether numbers follow one another with no thin tails, from where no age or grade starts."""
-    gaps = np.diff(levels)
-    start = levels[0] <= 1 or (levels[0] >= 100 and not 1900 <= levels[0] <= levels[-1] <= 2100)
-    ends = np.concatenate([counts[: len(counts) // 5], counts[-(len(counts) // 5) :]])
-    flat = min(half.mean() for half in np.split(ends, 2)) >= 0.6 * counts.mean()
-    return bool(len(levels) > 10 and np.mean(gaps == 1) >= 0.9 and start and flat)
+    high = levels[0] >= 100 and not 1900 <= levels[0] <= levels[-1] <= 2100
+    start = high or (len(levels) > 10 and (hint or levels[0] <= 1))
+    ends = counts[: len(counts) // 3], counts[-(len(counts) // 3) :]
+    flat = min(end.mean() for end in ends) >= 0.6 * counts.mean()
+    return bool(start and flat and np.mean(np.diff(levels) == 1) >= 0.85)
+
+
+def _chance_of_so_many_repeats(levels: np.ndarray, counts: np.ndarray) -> float:
+    """Among numbers that lie this far apart, as hospital numbers do."""
+    gaps = np.diff(levels.astype(np.int64))
+    expected = 2 * (np.gcd.reduce(gaps) / gaps).sum()
+    return float(stats.poisson.sf(np.count_nonzero(counts > 1) - 1, expected))
 
 
 def _alike(rows: np.ndarray, same: np.ndarray, agree: np.ndarray, rare: float) -> bool:

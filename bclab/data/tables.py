@@ -211,7 +211,9 @@ def _sheet_rows(path: Path, options: Options, account: Account) -> Iterator[list
             tops[sheet.title] = _top(sheet.values, named)
     if not tops:
         raise InputError("every sheet is hidden or ignored.")
-    best = max(tops, key=lambda title: (_likeness(tops[title][0], named), len(tops[title])))
+    labelled = {title: "label" in map(role, top[0]) for title, top in tops.items()}
+    ranks = {title: (*_likeness(top[0], named), len(top)) for title, top in tops.items()}
+    best = max(tops, key=lambda title: (labelled[title] and not named, ranks[title]))
     others = [title for title in tops if title != best and tops[title][0]]
     if rivals := [title for title in others if _holds_cases(tops[title], tops[best], named)]:
         raise InputError(
