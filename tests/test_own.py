@@ -178,6 +178,7 @@ def test_a_split_is_kept_and_is_no_class(tree, image, mask):
         ("{c}/{n}.png", "masks/{n}.png"),
         ("{c}/img/{n}.png", "{c}/labels/{n}.png"),
         ("{c}/{n}.png", "{c}/mask_{n}.png"),
+        ("{c}/{c}/{n}_image.png", "{c}/{c}/{n}_mask.png"),
         ("{c}/{n}.png", "{c}/{n}-MASK.png"),
         ("{c}/{n}.png", "{c}/{n} segmentation.tif"),
         ("{c}/P{p}/{k}.png", "{c}/P{p}/{k}_roi.png"),
@@ -226,6 +227,12 @@ def test_folders_that_are_no_classes_are_refused_unless_labels_are_optional(tree
     with pytest.raises(InputError, match="no class folders"):
         load_path(root := tree(image))
     assert set(load_path(root, labelled=False).labels) == {""}
+
+
+def test_class_folders_at_two_depths_are_the_same_classes(tree):
+    tree("Original/{c}/{n}.png")
+    data = settled(tree("Augmented/{c}/{n}.png"), "ignore")
+    assert Counter(data.labels) == {"benign": 32, "malignant": 32}
 
 
 def test_kaggles_copy_of_cbis_ddsm_is_named(tree, put):

@@ -140,6 +140,27 @@ def test_a_measurement_that_separates_is_kept_with_a_caution(load):
     assert (kept := data.for_task("benign")).cautions and kept.reading == data.reading
 
 
+@pytest.mark.parametrize("dates", [45300 + M**2, 20240101 + M // 2, "15 Jan 2024"])
+def test_a_date_is_no_feature(load, dates):
+    assert list(load(noise_table(0)[0].assign(scan_date=dates)).table) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_every_column_is_accounted_for(load, seed):
+    random = np.random.default_rng(seed)
+    pool = {
+        "Unnamed: 0": M, "S.No": M + 1, "patient": M // 2, "subject": M // 2, "exam": M, "uuid": M,
+        "scanner_id": M % 2, "fold": M % 5, "subset": "train", "class": M >= 20, "note": "ok",
+        "spare": np.nan, "mask": "m.png", "pixel_mm": 0.1, "diagnostics_x": 3, "row": M,
+        "group": M // 2, "malignant": (M >= 20) * 1, "pathology": np.nan,
+    }  # fmt: skip
+    chosen = {name: pool[name] for name in random.choice(list(pool), 7, replace=False)}
+    data = load(noise_table(seed)[0].assign(**chosen))
+    told = [name for line in data.reading for name in line.split(": ", 1)[1].split(", ")]
+    assert sorted(told) == sorted([*chosen, "a", "b", "c", "label"])
+    assert list(data.table) == ["a", "b", "c"]
+
+
 def test_birads_letters_keep_their_order(load):
     table = noise_table(0, 6)[0].assign(BIRADS=["5", "3", "4A", "4c", "2", "4b"])
     assert list(load(table).table["BIRADS"].rank()) == [6, 2, 3, 5, 1, 4]

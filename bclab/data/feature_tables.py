@@ -12,12 +12,30 @@ from bclab._util.errors import InputError
 from bclab.data import annotations, screening
 from bclab.data.cases import Case, Dataset
 from bclab.data.check import refuse
-from bclab.data.columns import as_numbers, id_key, identity, linked, one_spelling, squeezed
-from bclab.data.ids import ask_if_patient, hidden_ids, id_columns, is_date, one_per_group, with_ids
+from bclab.data.columns import (
+    as_numbers,
+    header_words,
+    id_key,
+    identity,
+    linked,
+    one_spelling,
+    squeezed,
+)
+from bclab.data.ids import (
+    ask_if_patient,
+    hidden_ids,
+    id_columns,
+    is_date,
+    kind_of,
+    one_per_group,
+    with_ids,
+)
 from bclab.data.options import flag, listed
 from bclab.data.roles import Columns
 
-_MEASURED = re.compile(r"(?!\d+[-/.]\w+[-/.]\d)[<>~≈($€£ −+-]*\.?\d")  # "12 mm", but no date
+_MEASURED = re.compile(
+    r"(?!\d+[-/.]\w+[-/.]\d|\d+ \w+ \d{4})[<>~≈($€£ −+-]*\.?\d"
+)  # "12 mm", but no date
 _BIRADS = {"4a": "4.25", "4b": "4.5", "4c": "4.75"}
 ROW_NUMBER, RECODED = "a row number or id", "the label again"
 
@@ -30,6 +48,10 @@ def load_features(columns: Columns, labels: list[str], splits: list[str | None])
     account.add("Patient", *columns.named("patient")[:1])
     account.add("Ids, which keep rows together", *columns.named("image"), *ids)
     columns.unused("PyRadiomics' diagnostics", *columns.named("diagnostics"))
+    if masks := [name for name in columns.named("mask") if name in columns.given]:
+        raise columns.error(
+            f"--mask names {masks[0]}, but no column is read as images. Give --image."
+        )
     columns.unused("as this is a table of features", *columns.named("mask", "pixel_mm"))
     answers, beside = annotations.written_answers(columns)
     columns.unused("written by bclab", *beside)
@@ -93,12 +115,10 @@ def _with_keys(dataset: Dataset, columns: Columns, ids: list[str]) -> Dataset:
         return dataset
     # bclab names a group after a file if it knows no better, and file names are a source's own.
     paths = {identity(cell) for cell in columns.cells("image") if "/" in cell}
-    cases = (
-        replace(
-            case, ids={k: v for k, v in case.ids.items() if k == "group" and group not in paths}
-        )
-        for case, group in zip(dataset, map(identity, columns.cells("group")), strict=True)
-    )
+    cases = []
+    for case, group in zip(dataset, columns.cells("group"), strict=True):
+        own = [*map(kind_of, columns.named("image")), *["group"] * (identity(group) in paths)]
+        cases.append(replace(case, ids={k: key for k, key in case.ids.items() if k not in own}))
     return replace(dataset, cases=tuple(cases))
 
 
@@ -176,7 +196,7 @@ def _screen(
             aside[name] = "empty"
         elif luck < 0.01 and np.ptp(v) and screening.determines(classes[present], column[present]):
             aside[name] = RECODED
-        elif v.min() > 10**7 and is_date(cells.unique()):
+        elif v.min() > 10**4 and ("date" in header_words(name) or is_date(cells.unique())):
             aside[name] = "a date"
         elif (
             numbering

@@ -25,6 +25,7 @@ _LITTER = re.compile(r"\.ds_store|\._.*|thumbs\.db|desktop\.ini|\.gitkeep|\.dire
 _LITTER_FOLDERS = {"__MACOSX", "@eaDir", ".git", ".ipynb_checkpoints", ".AppleDouble"}
 _MASK = re.compile(r"[_ -](mask|tumou?r)")
 _MAYBE_MASK = re.compile(r"(^|[_ .-])(mask|tumou?r|other|seg|roi|gt|label|anno|contour|outline)")
+_IMAGE_ENDING = r"[_ -](image|img)$"  # 7_img.png beside 7_mask.png
 _MASK_FOLDERS = {"mask", "masks"}
 _MAYBE_MASK_FOLDERS = OUTLINE_WORDS | {"label", "labels", "ground"}
 _IMAGE_FOLDERS = {
@@ -100,7 +101,7 @@ def _place(folder: Path, masks: Collection[str], images: Collection[str], severa
     for part in folder.parts:
         said = header_words(part)
         splits = [split_of(word) for word in said if several and split_of(word)]
-        split = split_of(part) or next(iter(splits), split)
+        split = split_of(part) or split or (splits[0] if len(splits) == 1 else None)
         certain |= part in masks or bool(_MASK_FOLDERS & set(said[-1:]))
         fillers = _IMAGE_FOLDERS | _MASK_FOLDERS | {"set"}
         rest = [w for w in said if w not in fillers and not (splits and split_of(w))]
@@ -177,7 +178,7 @@ def files_beside(image: Path) -> tuple[Path, list[Path]]:
                 folders |= {other, other.joinpath(*rest), other.joinpath(*rest[1:])}
                 root = above
     near = (path for folder in folders for path in folder.glob("*") if path.is_file())
-    stem = _stem(image)
+    stem = re.sub(_IMAGE_ENDING, "", _stem(image))
     alike = (p for p in near if stem in fold(p.name) and not _LITTER.fullmatch(p.name.lower()))
     return root, sorted(path.relative_to(root) for path in alike)
 
@@ -247,8 +248,12 @@ def _pair(listing: Listing, files: list[Path]) -> tuple[dict[Path, list[Path]], 
         alone = owners[name] if apart and len(owners.get(name, ())) == 1 else []
         return here or [path for path in alone if _within(places[path], place)]
 
-    # An image's name is shorter than its masks', so it is known by the time they come.
-    for path in sorted(files, key=lambda path: (any(places[path][2:]), len(path.stem))):
+    def order(path: Path) -> tuple[bool, int]:
+        """An image comes before its masks, whose folders or longer names mark them."""
+        apart = places[path].masks or places[path].maybe_masks
+        return apart, len(re.sub(_IMAGE_ENDING, "", _stem(path)))
+
+    for path in sorted(files, key=order):
         place, stem = places[path], _stem(path)
         apart = place.masks or place.maybe_masks
         names = [stem] * apart + [stem[: m.start()] for m in _MASK.finditer(stem)][::-1]
@@ -267,8 +272,9 @@ def _pair(listing: Listing, files: list[Path]) -> tuple[dict[Path, list[Path]], 
             strays.append(path)
         else:
             masks[path] = []
-            owners[stem].append(path)
-            neighbours[_address(stem, place)].append(path)
+            for name in {stem, re.sub(_IMAGE_ENDING, "", stem)}:
+                owners[name].append(path)
+                neighbours[_address(name, place)].append(path)
     return masks, strays
 
 

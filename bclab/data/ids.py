@@ -17,7 +17,10 @@ from bclab.data.screening import determines, hinted, is_id, is_serial, measured
 STUDY = "DICOM study"
 _ID_WORDS = {"id", "uid", "uuid", "no", "nr", "num", "number", "code", "identifier", "ref", "key"}
 _CODE = re.compile(r"[^\W\d_]{0,8}[ _-]?\d[\w/-]*")  # P012, 7001, H-20/7
-_DATE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}( .*)?|(19|20)\d\d[01]\d[0-3]\d")
+_DATE = re.compile(
+    r"\d{1,4}([-/. ])\w{1,9}\1\d{1,4}([ T].*)?|[^\W\d]{3,9}\.? \d\d?, \d{4}"
+    r"|(19|20)\d\d(0\d|1[012])[0-3]\d"
+)
 
 
 def kind_of(header: str) -> str:
@@ -198,7 +201,7 @@ def shared_ids(train: Dataset, test: Dataset) -> dict[str, set[str]]:
 
 
 def _specific(kind: str) -> bool:
-    return kind != "id" and role(kind) in ("id", "patient")
+    return kind != "id" and role(kind) in ("id", "patient", "group")
 
 
 def _labels(cases: Sequence[Case]) -> Counter[str]:

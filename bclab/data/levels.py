@@ -40,7 +40,7 @@ def offer_levels(listing: Listing) -> dict[str, list[int]]:
 
 def find_levels(listing: Listing, images: Sequence[Path], given: dict[str, list[int]]) -> Levels:
     """The class level is the one that is named, or else has names like benign, or else the top."""
-    paths = [listing.places[path].levels for path in images]
+    paths = _aligned([listing.places[path].levels for path in images])
     depth = max([*map(len, paths), *(n + 1 for levels in given.values() for n in levels)])
     names = [[path[n] if n < len(path) else "" for path in paths] for n in range(depth)]
     taken = [n for levels in given.values() for n in levels]
@@ -59,6 +59,17 @@ def find_levels(listing: Listing, images: Sequence[Path], given: dict[str, list[
     if listing.options.labelled and not given["label"]:
         _require_classes(listing, levels, free)
     return levels
+
+
+def _aligned(paths: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """Bring benign and more/benign to one depth, so that `more` is not taken for a class."""
+    tops = {words(path[0]) for path in paths if path}
+    known = {name for name in tops if gravity(name) != UNKNOWN}
+    depths = {
+        p: next((n for n, name in enumerate(p) if words(name) in known), 0) for p in set(paths)
+    }
+    deepest = max(depths.values())
+    return [("",) * (deepest - depths[path]) + path for path in paths]
 
 
 def labels_of(levels: Levels, count: int) -> list[str]:
@@ -121,6 +132,7 @@ def patient_level(listing: Listing, levels: Levels, known: bool) -> int | None:
             continue
         plain = len(sizes) < 2 and all(names)
         plain |= max(sizes.values()) == 1 and (levels.label is None or n > levels.label)
+        plain |= levels.label is not None and names == levels.names[levels.label]  # as unzipped
         plain |= all(_VIEW.fullmatch(words(name)) for name in sizes)
         if listing.options.labelled and found is None and not (known or plain):
             name = f"level{n + 1}"

@@ -79,6 +79,7 @@ def _folder(listing: Listing, given: dict[str, list[int]]) -> Dataset:
     ):
         if listing.options.labelled and not label:
             left_out.append(LeftOut(path.as_posix(), "not in a class folder"))
+            account.add("Not used, in no class folder", path.as_posix())
             continue
         own, split = tuple(root / mask for mask in masks[path]), listing.places[path].split
         entries.append(Entry(path.as_posix(), label, root / path, own, split=split, row=n))
@@ -152,7 +153,7 @@ def _opened(
     cases = tuple(case for case, _ in kept)
     if problems := problems + [problem for _, some in opened for problem in some]:
         refuse(str(source), problems + faults(cases))
-    others = [case for case, _ in opened if isinstance(case, LeftOut)]
+    others: list[LeftOut] = [case for case, _ in opened if isinstance(case, LeftOut)]
     if not cases:
         why = f": {others[0].name} is left out ({others[0].reason})" if others else ""
         raise InputError(f"{source} has no image to use{why}.")

@@ -136,23 +136,26 @@ def _agree(first: pd.Series, second: pd.Series) -> bool:
 
 def _require_filled_down(columns: Columns, labels: np.ndarray) -> None:
     """Merged cells saved as CSV leave a patient or a label in the first of its rows alone."""
-    for name in columns.named("patient", "group", "id")[:1]:
-        keys = np.array([id_key(cell) for cell in columns.table.cells[name]])
-        blank = columns.table.cells[name].to_numpy() == ""
-        follows = np.r_[False, (labels[1:] == "") | (labels[1:] == labels[:-1])]
-        once = len(set(keys[~blank])) == np.count_nonzero(~blank) > 1
-        label = columns.named("label")[0]
-        for column, option, gaps, likely in (
-            (name, "patient", blank, once and follows[blank].mean() >= 0.7 if blank.any() else 0),
-            (label, "label", labels == "", (keys == np.roll(keys, 1))[labels == ""].all()),
-        ):
-            common = gaps.sum() >= max(3, len(gaps) / 4) and not gaps[0]
-            if common and likely and column not in columns.given:
-                raise columns.error(
-                    f"{column} is empty in {gaps.sum()} rows, such as row "
-                    f"{columns.table.cells.index[gaps][0]}, that seem to go on from the row above. "
-                    f"Fill it in on every row, or give {flag(option, column)} if they don't."
-                )
+    cells, unlabelled = columns.table.cells, labels == ""
+    continues = np.r_[False, unlabelled[1:] | (labels[1:] == labels[:-1])]
+    suspects = []
+    for name in columns.named("patient", "group", "id"):
+        keys = np.array([id_key(cell) for cell in cells[name]])
+        blank = cells[name].to_numpy() == ""
+        once = len(set(keys[~blank])) == np.count_nonzero(~blank)
+        if once and continues[blank].sum() >= 0.7 * blank.sum():
+            suspects.append((name, "patient", blank))
+        if (keys == np.roll(keys, 1))[unlabelled].all():
+            suspects.append((columns.named("label")[0], "label", unlabelled))
+    for name, option, gaps in suspects:
+        runs = np.count_nonzero(gaps[1:] & ~gaps[:-1])
+        regular = runs >= max(3, np.count_nonzero(~gaps) / 2) and not gaps[0]
+        if regular and name not in columns.given:
+            raise columns.error(
+                f"{name} is empty in {gaps.sum()} rows, such as row {cells.index[gaps][0]}, that "
+                "seem to go on from the row above. Fill it in on every row, or give "
+                f"{flag(option, name)} if they don't."
+            )
 
 
 def splits(columns: Columns) -> list[str | None]:
@@ -174,5 +177,5 @@ def splits(columns: Columns) -> list[str | None]:
     for name in names:
         columns.account.add("Split", name)
         del columns.roles[name]
-    columns.unused("folds", *columns.named("fold"))
+    columns.unused("folds or an unclear split", *columns.named("fold"))
     return found[names[0]] if names else [None] * len(columns.table.cells)

@@ -8,8 +8,8 @@ import math
 import re
 
 import numpy as np
-import pandas as pd
 from scipy import stats
+from scipy.stats.contingency import crosstab
 
 from bclab.data.columns import header_words, role
 
@@ -103,7 +103,7 @@ def is_id(values: np.ndarray, classes: np.ndarray, hint: bool, others: np.ndarra
     if not many or np.count_nonzero(counts > 1) < 3:
         return False
     steps = np.diff(codes)
-    together = repeats >= MANY and np.count_nonzero(steps == 0) >= 0.9 * repeats
+    together = bool(repeats >= MANY and np.count_nonzero(steps == 0) >= 0.9 * repeats)
     if (not hint and _like_categories(levels, counts, together)) if text else not whole(values):
         return False
     # Ties are shuffled, or a file sorted by class would make any repeats look alike.
@@ -188,7 +188,7 @@ def follows_label(values: np.ndarray, classes: np.ndarray) -> str | None:
     levels, codes = np.unique(values, return_inverse=True)
     if not 1 < len(levels) <= min(12, len(values) / 4) or len(set(classes)) < 2:
         return None
-    crossed = pd.crosstab(classes, codes).to_numpy()
+    crossed = crosstab(classes, codes).count
     if len(levels) == len(crossed) and len(set(crossed.argmax(axis=1))) == len(levels):
         if crossed.max(axis=1).sum() >= 0.95 * len(values) and _recall(crossed) >= 0.9:
             return "nearly repeats the label"
