@@ -218,7 +218,7 @@ def settled(source, option, **options):
 @pytest.mark.parametrize("image", ["{c}/room {k}/{n}.png", "clinic {k}/{c}/{n}.png"])
 def test_a_level_in_doubt_stops_until_it_is_named(tree, image):
     root = tree(image)
-    assert len(set(settled(root, "ignore").groups)) == 32
+    assert len(set(settled(root, "ignore", labelled=False).groups)) == 32
     assert {case.patient[-1] for case in settled(root, "patient")} == {"0", "1"}
 
 

@@ -117,8 +117,10 @@ def test_an_id_under_an_unknown_header_stops_until_it_is_named(load, ids, each, 
 
 def test_ids_that_come_round_again_are_no_row_count(load):
     views = [noise_table(seed)[0].assign(Akte=M + 1) for seed in (0, 1)]
-    with pytest.raises(bclab.InputError, match="--patient Akte"):
-        load(pd.concat(views))
+    for labelled in True, False:  # `bclab features` would write the table with wrong groups
+        with pytest.raises(bclab.InputError, match="--patient Akte"):
+            load(pd.concat(views), labelled=labelled)
+    assert len(load(pd.concat(views).drop(columns="label"), labelled=False)) == 80
 
 
 def test_an_id_shows_by_its_rows_features_where_classes_are_mixed(load):

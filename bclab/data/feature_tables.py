@@ -23,6 +23,7 @@ from bclab.data.columns import (
 )
 from bclab.data.ids import (
     ask_if_patient,
+    has_classes,
     hidden_ids,
     id_columns,
     is_date,
@@ -73,10 +74,11 @@ def load_features(columns: Columns, labels: list[str], splits: list[str | None])
 
     others = _standardised(values)
     unique, repeating = hidden_ids(columns, text + columns.named("index"), dataset.cases, others)
-    aside, doubts = _screen(columns, values, dataset, answers)
-    doubts = {name: ask_if_patient(name) for name in repeating} | doubts
-    if columns.options.labelled:
-        refuse(str(table.path), doubts.values())
+    aside, doubts, like_ids = _screen(columns, values, dataset, answers)
+    asked = {name: ask_if_patient(name, name in values) for name in repeating + like_ids}
+    doubts = asked | doubts
+    if columns.options.labelled or has_classes(labels):
+        refuse(str(table.path), (doubts if columns.options.labelled else asked).values())
     aside |= dict.fromkeys(text, "text") | dict.fromkeys(columns.named("index"), ROW_NUMBER)
     for name, why in (aside | dict.fromkeys(doubts, "in doubt")).items():
         columns.unused(why, name)
@@ -135,7 +137,7 @@ def _numbers(columns: Columns) -> tuple[pd.DataFrame, list[str]]:
     ]
     text = []
     for name in cells.columns[bad.any()]:
-        if "birads" in squeezed(name) and cells[name].map(squeezed).isin(_BIRADS).any():
+        if _is_birads(name) and cells[name].map(squeezed).isin(_BIRADS).any():
             graded = cells[[name]].map(lambda cell: _BIRADS.get(squeezed(cell), cell))
             values[name], bad[name] = (frame[name] for frame in as_numbers(graded))
             columns.account.add("4a, 4b and 4c read as 4.25, 4.5 and 4.75", name)
@@ -171,8 +173,8 @@ def _standardised(values: pd.DataFrame) -> np.ndarray:
 
 def _screen(
     columns: Columns, values: pd.DataFrame, dataset: Dataset, answers: list[str]
-) -> tuple[dict[str, str], dict[str, str]]:
-    """The columns that are plainly no features, with why, and those in doubt, with what to do."""
+) -> tuple[dict[str, str], dict[str, str], list[str]]:
+    """Columns that are no features, with why; those in doubt, with what to do; and likely ids."""
     classes = np.unique(dataset.labels, return_inverse=True)[1]
     # A row that is there twice counts once, as do a patient's rows for what they share.
     same = [row.tobytes().hex() for row in values.to_numpy()]
@@ -181,7 +183,7 @@ def _screen(
     foreign = [] if columns.named("image") else annotations.probabilities(columns, dataset.classes)
     independent = np.sort(np.unique(groups * len(classes) + classes, return_index=True)[1])
     luck = screening.chance_of_a_match(classes[independent]) * values.shape[1]
-    aside, doubts, shuffled, separating = {}, {}, [], []
+    aside, doubts, like_ids, shuffled, separating = {}, {}, [], [], []
     for name in values:
         column, numbering = values[name].to_numpy(), not screening.measured(name)
         rows, present = one_per_group(column, groups), ~np.isnan(column)
@@ -203,12 +205,17 @@ def _screen(
             and (not counting or screening.determines(v, y))
             and screening.is_id(v, y, hint, others[rows])
         ):
-            doubts[name] = ask_if_patient(name, measured=True)
+            like_ids.append(name)
+            continue
         elif counting:
             aside[name] = ROW_NUMBER
         elif numbering and screening.is_serial(v, y, hint):
             shuffled.append(name)
-        elif luck < 0.01 and (how := screening.follows_label(column, classes)):
+        elif (
+            luck < 0.01
+            and not _is_birads(name)
+            and (how := screening.follows_label(column, classes))
+        ):
             doubts[name] = f"{name} {how}. Give {flag('ignore', name)}, or {keep}."
         elif name in foreign and name not in answers:
             doubts[name] = (
@@ -241,7 +248,11 @@ def _screen(
         columns.account.cautions.append(
             f"In {dataset.name}, a model's answers are used as features: {listed(answers)}."
         )
-    return aside, doubts
+    return aside, doubts, like_ids
+
+
+def _is_birads(header: str) -> bool:
+    return "birads" in squeezed(header)
 
 
 def _padded(cells: pd.Series) -> bool:

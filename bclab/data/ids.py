@@ -37,7 +37,7 @@ def id_columns(columns: Columns, patients: Sequence[str], labels: Sequence[str])
 
     Lesions numbered 1, 2, 3 in each patient are no such ids, and nor are a few scanners.
     """
-    cells, labelled, n = columns.table.cells, columns.options.labelled, len(labels)
+    cells, labelled, n = columns.table.cells, has_classes(labels), len(labels)
     classes = np.unique(labels, return_inverse=True)[1]
     names = columns.named("patient")[1:] + columns.named("group", "id", "other id")
     for name in columns.named("patient")[:1] + names:
@@ -87,6 +87,11 @@ def id_columns(columns: Columns, patients: Sequence[str], labels: Sequence[str])
             used.append(keys[name])
             before = after
     return [name for name in names if name in chosen]
+
+
+def has_classes(labels: Collection[str]) -> bool:
+    """Whether a patient's id must be settled. Even features that are only written keep groups."""
+    return len(set(labels) - {""}) > 1
 
 
 def ask_if_patient(name: str, measured: bool = False) -> str:

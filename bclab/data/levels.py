@@ -121,7 +121,9 @@ def _require_classes(listing: Listing, levels: Levels, free: list[int]) -> None:
 
 def patient_level(listing: Listing, levels: Levels, known: bool) -> int | None:
     """The level that keeps images together, if any. `known`: every image has a DICOM patient."""
-    found = levels.patient
+    found, labelled = levels.patient, listing.options.labelled
+    if levels.label is not None:  # features that are only written keep their groups too
+        labelled |= _names_classes(levels.names[levels.label])
     for n in levels.others:
         names = levels.names[n]
         sizes = Counter(name for name in names if name)
@@ -134,7 +136,7 @@ def patient_level(listing: Listing, levels: Levels, known: bool) -> int | None:
         plain |= max(sizes.values()) == 1 and (levels.label is None or n > levels.label)
         plain |= levels.label is not None and names == levels.names[levels.label]  # as unzipped
         plain |= all(_VIEW.fullmatch(words(name)) for name in sizes)
-        if listing.options.labelled and found is None and not (known or plain):
+        if labelled and found is None and not (known or plain):
             name = f"level{n + 1}"
             raise InputError(
                 f"{listing.root}: the folders of {levels.title(n)} could be patients or classes. "

@@ -17,7 +17,7 @@ from bclab.data.check import faults, refuse
 from bclab.data.columns import one_spelling
 from bclab.data.feature_tables import load_features
 from bclab.data.folders import Entry, Listing
-from bclab.data.ids import ask_if_patient, hidden_ids, id_columns, with_ids
+from bclab.data.ids import ask_if_patient, has_classes, hidden_ids, id_columns, with_ids
 from bclab.data.images import FORMS, PICTURES, is_dicom, reading
 from bclab.data.manifests import is_manifest, list_manifest
 from bclab.data.opening import open_case
@@ -134,7 +134,7 @@ def _manifest(
     dataset = with_ids(dataset, {name: list(columns.table.cells[name]) for name in ids})
     rest = columns.named(None, "index")
     unique, repeating = hidden_ids(columns, rest, dataset.cases, np.empty((len(dataset), 0)))
-    if columns.options.labelled:
+    if columns.options.labelled or has_classes(labels):
         refuse(str(table.path), map(ask_if_patient, repeating))
     account.add("Not used", *rest, *columns.named("diagnostics"))
     return with_ids(dataset, {name: list(columns.table.cells[name]) for name in unique})

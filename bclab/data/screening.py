@@ -124,7 +124,7 @@ def is_id(values: np.ndarray, classes: np.ndarray, hint: bool, others: np.ndarra
         counts.min() == counts.max() and repeats >= MANY and (text or pure or len(levels) > 12),
         together and (text or not in_order),
         hint and frequent and (text or _one_width(levels, 4)),
-        not text and (pure or together) and frequent and _numbered(levels, counts, hint),
+        not text and (pure or together or hint) and frequent and _numbered(levels, counts, hint),
         not text and (pure or together) and _chance_of_so_many_repeats(levels, counts) < rare,
     )
     return any(signs) or _alike(others[order], same, agree, rare)
