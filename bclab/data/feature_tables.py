@@ -12,12 +12,31 @@ from bclab._util.errors import InputError
 from bclab.data import annotations, screening
 from bclab.data.cases import Case, Dataset
 from bclab.data.check import refuse
-from bclab.data.columns import as_numbers, identity, linked, one_spelling, squeezed
-from bclab.data.ids import ask_if_patient, hidden_ids, id_columns, is_date, one_per_group, with_ids
+from bclab.data.columns import (
+    as_numbers,
+    header_words,
+    id_key,
+    identity,
+    linked,
+    one_spelling,
+    squeezed,
+)
+from bclab.data.ids import (
+    ask_if_patient,
+    has_classes,
+    hidden_ids,
+    id_columns,
+    is_date,
+    kind_of,
+    one_per_group,
+    with_ids,
+)
 from bclab.data.options import flag, listed
 from bclab.data.roles import Columns
 
-_MEASURED = re.compile(r"(?!\d+[-/.]\w+[-/.]\d)[<>~≈($€£ −+-]*\.?\d")  # "12 mm", but no date
+_MEASURED = re.compile(
+    r"(?!\d+[-/.]\w+[-/.]\d|\d+ \w+ \d{4})[<>~≈($€£ −+-]*\.?\d"
+)  # "12 mm", but no date
 _BIRADS = {"4a": "4.25", "4b": "4.5", "4c": "4.75"}
 ROW_NUMBER, RECODED = "a row number or id", "the label again"
 
@@ -30,6 +49,10 @@ def load_features(columns: Columns, labels: list[str], splits: list[str | None])
     account.add("Patient", *columns.named("patient")[:1])
     account.add("Ids, which keep rows together", *columns.named("image"), *ids)
     columns.unused("PyRadiomics' diagnostics", *columns.named("diagnostics"))
+    if masks := [name for name in columns.named("mask") if name in columns.given]:
+        raise columns.error(
+            f"--mask names {masks[0]}, but no column is read as images. Give --image."
+        )
     columns.unused("as this is a table of features", *columns.named("mask", "pixel_mm"))
     answers, beside = annotations.written_answers(columns)
     columns.unused("written by bclab", *beside)
@@ -37,7 +60,7 @@ def load_features(columns: Columns, labels: list[str], splits: list[str | None])
 
     names = _names(columns)
     spelt = [
-        one_spelling(table.cells[name], identity)
+        one_spelling(table.cells[name], lambda cell: id_key(cell) and identity(cell))
         for name in columns.named("group", "patient", "image", "id")
     ]
     firsts = (next(filter(None, row)) for row in zip(*spelt, names, strict=True))
@@ -51,10 +74,11 @@ def load_features(columns: Columns, labels: list[str], splits: list[str | None])
 
     others = _standardised(values)
     unique, repeating = hidden_ids(columns, text + columns.named("index"), dataset.cases, others)
-    aside, doubts = _screen(columns, values, dataset, answers)
-    doubts = {name: ask_if_patient(name) for name in repeating} | doubts
-    if columns.options.labelled:
-        refuse(str(table.path), doubts.values())
+    aside, doubts, like_ids = _screen(columns, values, dataset, answers)
+    asked = {name: ask_if_patient(name, name in values) for name in repeating + like_ids}
+    doubts = asked | doubts
+    if columns.options.labelled or has_classes(labels):
+        refuse(str(table.path), (doubts if columns.options.labelled else asked).values())
     aside |= dict.fromkeys(text, "text") | dict.fromkeys(columns.named("index"), ROW_NUMBER)
     for name, why in (aside | dict.fromkeys(doubts, "in doubt")).items():
         columns.unused(why, name)
@@ -93,12 +117,10 @@ def _with_keys(dataset: Dataset, columns: Columns, ids: list[str]) -> Dataset:
         return dataset
     # bclab names a group after a file if it knows no better, and file names are a source's own.
     paths = {identity(cell) for cell in columns.cells("image") if "/" in cell}
-    cases = (
-        replace(
-            case, ids={k: v for k, v in case.ids.items() if k == "group" and group not in paths}
-        )
-        for case, group in zip(dataset, map(identity, columns.cells("group")), strict=True)
-    )
+    cases = []
+    for case, group in zip(dataset, columns.cells("group"), strict=True):
+        own = [*map(kind_of, columns.named("image")), *["group"] * (identity(group) in paths)]
+        cases.append(replace(case, ids={k: key for k, key in case.ids.items() if k not in own}))
     return replace(dataset, cases=tuple(cases))
 
 
@@ -115,7 +137,7 @@ def _numbers(columns: Columns) -> tuple[pd.DataFrame, list[str]]:
     ]
     text = []
     for name in cells.columns[bad.any()]:
-        if "birads" in squeezed(name) and cells[name].map(squeezed).isin(_BIRADS).any():
+        if _is_birads(name) and cells[name].map(squeezed).isin(_BIRADS).any():
             graded = cells[[name]].map(lambda cell: _BIRADS.get(squeezed(cell), cell))
             values[name], bad[name] = (frame[name] for frame in as_numbers(graded))
             columns.account.add("4a, 4b and 4c read as 4.25, 4.5 and 4.75", name)
@@ -151,8 +173,8 @@ def _standardised(values: pd.DataFrame) -> np.ndarray:
 
 def _screen(
     columns: Columns, values: pd.DataFrame, dataset: Dataset, answers: list[str]
-) -> tuple[dict[str, str], dict[str, str]]:
-    """The columns that are plainly no features, with why, and those in doubt, with what to do."""
+) -> tuple[dict[str, str], dict[str, str], list[str]]:
+    """Columns that are no features, with why; those in doubt, with what to do; and likely ids."""
     classes = np.unique(dataset.labels, return_inverse=True)[1]
     # A row that is there twice counts once, as do a patient's rows for what they share.
     same = [row.tobytes().hex() for row in values.to_numpy()]
@@ -161,27 +183,39 @@ def _screen(
     foreign = [] if columns.named("image") else annotations.probabilities(columns, dataset.classes)
     independent = np.sort(np.unique(groups * len(classes) + classes, return_index=True)[1])
     luck = screening.chance_of_a_match(classes[independent]) * values.shape[1]
-    aside, doubts, shuffled, separating = {}, {}, [], []
+    aside, doubts, like_ids, shuffled, separating = {}, {}, [], [], []
     for name in values:
-        column, hint = values[name].to_numpy(), screening.hinted(name)
-        rows = one_per_group(column, groups)
+        column, numbering = values[name].to_numpy(), not screening.measured(name)
+        rows, present = one_per_group(column, groups), ~np.isnan(column)
         v, y, cells = column[rows], classes[rows], columns.table.cells[name].iloc[rows]
-        present, keep = ~np.isnan(column), f"{flag('features', name)} if it is a measurement"
+        hint = screening.hinted(name) or _padded(cells)
+        keep = f"{flag('features', name)} if it is a measurement"
+        # Numbers that start again are a row count, unless each comes back with its class.
+        counting = numbering and screening.counts_up(column[present])
         if name in trusted:
             pass
         elif not len(rows):
             aside[name] = "empty"
-        elif screening.counts_up(column[present]) or screening.counts_up(v):
-            aside[name] = ROW_NUMBER
         elif luck < 0.01 and np.ptp(v) and screening.determines(classes[present], column[present]):
             aside[name] = RECODED
-        elif v.min() > 10**7 and is_date(cells.unique()):
+        elif v.min() > 10**4 and ("date" in header_words(name) or is_date(cells.unique())):
             aside[name] = "a date"
-        elif screening.is_id(v, y, hint or _padded(cells), others[rows]):
-            doubts[name] = ask_if_patient(name, measured=True)
-        elif screening.is_serial(v, y, hint or _padded(cells)):
+        elif (
+            numbering
+            and (not counting or screening.determines(v, y))
+            and screening.is_id(v, y, hint, others[rows])
+        ):
+            like_ids.append(name)
+            continue
+        elif counting:
+            aside[name] = ROW_NUMBER
+        elif numbering and screening.is_serial(v, y, hint):
             shuffled.append(name)
-        elif luck < 0.01 and (how := screening.follows_label(column, classes)):
+        elif (
+            luck < 0.01
+            and not _is_birads(name)
+            and (how := screening.follows_label(column, classes))
+        ):
             doubts[name] = f"{name} {how}. Give {flag('ignore', name)}, or {keep}."
         elif name in foreign and name not in answers:
             doubts[name] = (
@@ -192,7 +226,12 @@ def _screen(
             continue
         if screening.separates(v, y, values.shape[1]):
             separating.append(name)
-            if name not in trusted and name not in shuffled and screening.like_record_numbers(v):
+            if (
+                numbering
+                and name not in trusted
+                and name not in shuffled
+                and screening.like_record_numbers(v)
+            ):
                 doubts[name] = (
                     f"{name} separates the classes, and looks like a record's number. "
                     f"Give {flag('ignore', name)}, or {keep}."
@@ -209,7 +248,11 @@ def _screen(
         columns.account.cautions.append(
             f"In {dataset.name}, a model's answers are used as features: {listed(answers)}."
         )
-    return aside, doubts
+    return aside, doubts, like_ids
+
+
+def _is_birads(header: str) -> bool:
+    return "birads" in squeezed(header)
 
 
 def _padded(cells: pd.Series) -> bool:

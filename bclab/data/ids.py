@@ -12,12 +12,15 @@ from bclab.data.columns import as_numbers, header_words, id_key, identity, linke
 from bclab.data.images import DICOMS, PICTURES
 from bclab.data.options import flag
 from bclab.data.roles import Columns
-from bclab.data.screening import determines, hinted, is_id, is_serial
+from bclab.data.screening import determines, hinted, is_id, is_serial, measured
 
 STUDY = "DICOM study"
 _ID_WORDS = {"id", "uid", "uuid", "no", "nr", "num", "number", "code", "identifier", "ref", "key"}
 _CODE = re.compile(r"[^\W\d_]{0,8}[ _-]?\d[\w/-]*")  # P012, 7001, H-20/7
-_DATE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{1,4}( .*)?|(19|20)\d\d[01]\d[0-3]\d")
+_DATE = re.compile(
+    r"\d{1,4}([-/. ])\w{1,9}\1\d{1,4}([ T].*)?|[^\W\d]{3,9}\.? \d\d?, \d{4}"
+    r"|(19|20)\d\d(0\d|1[012])[0-3]\d"
+)
 
 
 def kind_of(header: str) -> str:
@@ -34,7 +37,7 @@ def id_columns(columns: Columns, patients: Sequence[str], labels: Sequence[str])
 
     Lesions numbered 1, 2, 3 in each patient are no such ids, and nor are a few scanners.
     """
-    cells, labelled, n = columns.table.cells, columns.options.labelled, len(labels)
+    cells, labelled, n = columns.table.cells, has_classes(labels), len(labels)
     classes = np.unique(labels, return_inverse=True)[1]
     names = columns.named("patient")[1:] + columns.named("group", "id", "other id")
     for name in columns.named("patient")[:1] + names:
@@ -86,6 +89,11 @@ def id_columns(columns: Columns, patients: Sequence[str], labels: Sequence[str])
     return [name for name in names if name in chosen]
 
 
+def has_classes(labels: Collection[str]) -> bool:
+    """Whether a patient's id must be settled. Even features that are only written keep groups."""
+    return len(set(labels) - {""}) > 1
+
+
 def ask_if_patient(name: str, measured: bool = False) -> str:
     return (
         f"{name} repeats as a patient's id does. If it is one, give {flag('patient', name)}. "
@@ -109,7 +117,7 @@ def hidden_ids(
         numbers, bad = (frame.to_numpy()[:, 0] for frame in as_numbers(cells.to_frame()))
         values = np.array([id_key(cell) for cell in cells], object) if bad.any() else numbers
         rows = one_per_group(values, groups)
-        if not len(rows) or (is_date(cells.unique()) and not hinted(name)):
+        if not len(rows) or measured(name) or (is_date(cells.unique()) and not hinted(name)):
             continue
         if is_id(values[rows], classes[rows], hinted(name), others[rows]):
             repeating.append(name)
@@ -198,7 +206,7 @@ def shared_ids(train: Dataset, test: Dataset) -> dict[str, set[str]]:
 
 
 def _specific(kind: str) -> bool:
-    return kind != "id" and role(kind) in ("id", "patient")
+    return kind != "id" and role(kind) in ("id", "patient", "group")
 
 
 def _labels(cases: Sequence[Case]) -> Counter[str]:

@@ -17,7 +17,7 @@ from bclab.data.check import faults, refuse
 from bclab.data.columns import one_spelling
 from bclab.data.feature_tables import load_features
 from bclab.data.folders import Entry, Listing
-from bclab.data.ids import ask_if_patient, hidden_ids, id_columns, with_ids
+from bclab.data.ids import ask_if_patient, has_classes, hidden_ids, id_columns, with_ids
 from bclab.data.images import FORMS, PICTURES, is_dicom, reading
 from bclab.data.manifests import is_manifest, list_manifest
 from bclab.data.opening import open_case
@@ -79,6 +79,7 @@ def _folder(listing: Listing, given: dict[str, list[int]]) -> Dataset:
     ):
         if listing.options.labelled and not label:
             left_out.append(LeftOut(path.as_posix(), "not in a class folder"))
+            account.add("Not used, in no class folder", path.as_posix())
             continue
         own, split = tuple(root / mask for mask in masks[path]), listing.places[path].split
         entries.append(Entry(path.as_posix(), label, root / path, own, split=split, row=n))
@@ -133,7 +134,7 @@ def _manifest(
     dataset = with_ids(dataset, {name: list(columns.table.cells[name]) for name in ids})
     rest = columns.named(None, "index")
     unique, repeating = hidden_ids(columns, rest, dataset.cases, np.empty((len(dataset), 0)))
-    if columns.options.labelled:
+    if columns.options.labelled or has_classes(labels):
         refuse(str(table.path), map(ask_if_patient, repeating))
     account.add("Not used", *rest, *columns.named("diagnostics"))
     return with_ids(dataset, {name: list(columns.table.cells[name]) for name in unique})
@@ -152,7 +153,7 @@ def _opened(
     cases = tuple(case for case, _ in kept)
     if problems := problems + [problem for _, some in opened for problem in some]:
         refuse(str(source), problems + faults(cases))
-    others = [case for case, _ in opened if isinstance(case, LeftOut)]
+    others: list[LeftOut] = [case for case, _ in opened if isinstance(case, LeftOut)]
     if not cases:
         why = f": {others[0].name} is left out ({others[0].reason})" if others else ""
         raise InputError(f"{source} has no image to use{why}.")
@@ -160,7 +161,7 @@ def _opened(
         account.add("Not used, left out", f"{reason} ({count:,})")
     notes = Counter(note for case in cases for note in case.facts.get("notes", ()))
     for note, count in notes.items():
-        account.add(f"Images, {note}", f"{count:,}")
+        account.add(f"Noted of {count:,} image{'s' * (count > 1)}", note)
     if count := sum(bool(case.patient) and not entry.patient for case, entry in kept):
         account.add("Patient", f"DICOM PatientID ({count:,} images)")
     if count := sum(bool(case.facts.get("study_uid")) for case in cases):
