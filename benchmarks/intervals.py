@@ -1,6 +1,6 @@
 """How often the 95% intervals hold the truth, by simulation.
 
-    python benchmarks/intervals.py [DRAWS] [SEED] [CLASSIFIER]
+    python benchmarks/intervals.py [DRAWS] [SEED] [linear | tree | study]
 
 Each draw has its own separation of the classes, so coverage is averaged over true values. For one
 test set, the truth is the fitted model's score on many new patients. For cross-validation it is the
@@ -19,10 +19,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 from bclab.estimators.choice import CalibratedChoiceCV
 from bclab.evaluation.folds import Fold
+from bclab.evaluation.metrics import OVERALL, PER_CLASS
 from bclab.evaluation.result import Result
 from bclab.evaluation.routing import fit_grouped
 
-METRICS = ["auc", "accuracy", "balanced_accuracy", "sensitivity_1", "specificity_1", "precision_1"]
+METRICS = [*OVERALL, *(f"{metric}_1" for metric in PER_CLASS)]
 FEATURES, FOLDS = 6, 5
 
 
@@ -86,7 +87,8 @@ def scored(model, X, y, groups, splits, repeats=1):
         chooses = isinstance(model, CalibratedChoiceCV)
         part = X[train], y[train]
         fitted = fit_grouped(model, *part, groups[train], 0) if chooses else clone(model).fit(*part)
-        folds.append(Fold(fitted.predict_proba(X[test]), fitted.predict(X[test])))
+        thresholds = getattr(fitted, "thresholds_", None)
+        folds.append(Fold(fitted.predict_proba(X[test]), fitted.predict(X[test]), {}, thresholds))
     return Result(("0", "1"), y, groups, tuple(splits), {"model": tuple(folds)}, repeats)
 
 
@@ -140,11 +142,12 @@ def _one(*arguments):
 
 def main(draws=1000, seed=0, classifier="linear"):
     rows = {}
-    protocols = {"one test set": (False,), "5-fold": (True, 1), "5-fold, 3 repeats": (True, 3)}
-    for protocol, how in protocols.items():
+    # One test set judges one fitted model, whatever fitted it.
+    protocols = {"one test set": False} if classifier == "linear" else {}
+    for protocol, cross_validated in (protocols | {"5-fold": True}).items():
         for name, design in DESIGNS.items():
             model, seeds = CLASSIFIERS[classifier], ((int(seed), n) for n in range(int(draws)))
-            hits = Parallel(-1)(delayed(_one)(design, model, one, *how) for one in seeds)
+            hits = Parallel(-1)(delayed(_one)(design, model, one, cross_validated) for one in seeds)
             rows[protocol, name] = pd.DataFrame(hits).mean()
     print((100 * pd.DataFrame(rows).T).round(1).to_string())
 

@@ -46,7 +46,7 @@ def test_a_perfect_score_is_as_wide_as_its_patients_make_it(folds):
     groups = np.arange(10).repeat(20)
     assert answered(groups % 2, groups % 2, groups, folds).score("accuracy") == wilson(10, 10)
     y = 1 * (np.arange(200) < 5)
-    for metric in "auc", "sensitivity_1", "f1_1":
+    for metric in "auc", "sensitivity_1", "precision_1":
         assert answered(y, y, folds=folds).score(metric) == wilson(5, 5)
 
 
@@ -103,5 +103,17 @@ def test_intervals_cover_the_truth_and_would_not_without_their_corrections(
         ungrouped = coverage(lambda result: replace(result, groups=np.arange(len(result.y))))
         assert ungrouped.mean().max() < 0.8
     if cross_validated and name.startswith("noise"):
-        monkeypatch.setattr(intervals, "overlap_inflation", lambda *_: 1)
+        monkeypatch.setattr(intervals, "overlap", lambda *_: intervals.Overlap())
         assert coverage().mean().mean() < 0.93
+
+
+def test_intervals_allow_for_the_error_of_youdens_threshold(monkeypatch):
+    design, model = simulation.DESIGNS["five positives"], simulation.CLASSIFIERS["study"]
+    draws = [simulation.draw(design, model, (1, n), True) for n in range(40)]
+
+    def coverage():
+        return np.mean([simulation.covers(*one)["specificity_1"] for one in draws])
+
+    assert coverage() >= 0.85
+    monkeypatch.setattr(intervals, "overlap", lambda *_: intervals.Overlap(inflation=2))
+    assert coverage() < 0.8

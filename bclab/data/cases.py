@@ -4,7 +4,6 @@ import csv
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
@@ -57,12 +56,6 @@ class Case:
     @property
     def mask(self) -> np.ndarray | None:
         return self.read_mask() if self.read_mask else None
-
-    def in_memory(self) -> Self:
-        """The same case, with its files read once and for all."""
-        mask = self.mask
-        read_mask = None if mask is None else partial(np.asarray, mask)
-        return replace(self, read_image=partial(np.asarray, self.image), read_mask=read_mask)
 
     def marked(self, region: Region, shape: tuple[int, ...]) -> np.ndarray | None:
         """The lesion as a boolean image: its mask, its filled box, or nothing."""

@@ -70,7 +70,7 @@ def load(
     wdbc: 569 cases in 569 groups
     357 benign, 212 malignant
     """
-    return load_pair(
+    dataset, _ = load_pair(
         source,
         None,
         image=image,
@@ -80,23 +80,26 @@ def load(
         ignore=ignore,
         features=features,
         labelled=labelled,
-    )[0]
+    )
+    if dataset is source or dataset.table is not None:  # a table's equal rows are joined already
+        return dataset
+    check_own(dataset)
+    return with_duplicates_joined(dataset)
 
 
 def load_pair(
     source: Source, test: Source | None, **options: Any
 ) -> tuple[Dataset, Dataset | None]:
-    """`load` a training set and any test set. An option may fit either of them, or both."""
+    """`load` a training set and any test set, but leave the long work on images to `assemble`.
+
+    An option may fit either of the two, or both.
+    """
     chosen, sources = Options(**options), [source] if test is None else [source, test]
     readers = [_survey(one, chosen) for one in sources]
     chosen.require_fitted()
     sets = [readers[0]()]
     chosen.trained = () if sets[0].table is None else set(sets[0].table)
     sets += [read() for read in readers[1:]]
-    fresh = [n for n, one in enumerate(sources) if one is not sets[n] and sets[n].table is None]
-    check_own(*(sets[n] for n in fresh))
-    for n in fresh:
-        sets[n] = with_duplicates_joined(sets[n])
     return sets[0], None if test is None else sets[1]
 
 

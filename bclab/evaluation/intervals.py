@@ -76,32 +76,48 @@ def estimate(
     )
 
 
-def interval(found: Estimate, inflation: float = 1) -> Score:
+class Overlap(NamedTuple):
+    """What cross-validation adds to a variance, as its training sets overlap. By default, nothing."""
+
+    inflation: float = 1  # a factor
+    drift: float = 0  # added to the reciprocal of the effective sample size
+
+
+def overlap(metric: str, auc: float, patients: np.ndarray, youden: bool) -> Overlap:
+    """The allowance for a cross-validated metric, given the patients of each class.
+
+    Theory gives the ends and the rates. The curves between were fitted by simulation, and
+    benchmarks/intervals.py measures the coverage.
+    """
+    auc, rarest, kind = auc if auc > 0.5 else 0.5, patients.min(), metric.partition("_")[0]
+    # On noise, two cases sway each other's answers equally, which doubles the variance.
+    inflation = 1 if kind == "precision" else 1 + (4 * auc * (1 - auc)) ** 2
+    # All the folds learn much the same threshold, so its error does not average out. It trades
+    # sensitivity against specificity, and Youden's settles only as the cube root of the cases.
+    error = (1.25 - auc) * rarest ** (-2 / 3) if youden else 16 * (1 - auc) ** 2 / rarest
+    imbalance = np.ptp(patients) / patients.sum()
+    say = {"auc": 0, "balanced": 0, "accuracy": imbalance**2, "precision": 1 / 3, "f1": 1 / 9}
+    return Overlap(inflation, say.get(kind, 1) * error)
+
+
+def interval(found: Estimate, added: Overlap) -> Score:
     """Wilson's interval at the effective sample size, from the cluster-robust variance."""
     value, patients = found.value, found.patients
     errors = patients * value * (1 - value)
     measured = patients**2 * _sum_of_squares(found.influence)
     design_effect = (measured + PRIOR_ERRORS) / (errors + PRIOR_ERRORS)
-    return wilson(value, patients / design_effect / inflation)
+    return wilson(value, 1 / (added.inflation * design_effect / patients + added.drift))
 
 
-def paired_interval(a: Estimate, b: Estimate, inflation: float = 1) -> Score:
+def paired_interval(a: Estimate, b: Estimate, added: Sequence[Overlap]) -> Score:
     """The t interval of `a` minus `b`, measured on the same patients."""
-    repeats, patients = min(len(a.influence), len(b.influence)), min(a.patients, b.patients)
-    variance = _sum_of_squares(a.influence[:repeats] - b.influence[:repeats])
+    patients, difference = min(a.patients, b.patients), a.value - b.value
+    # Between two like models, all that differs is noise.
+    variance = (1 if set(added) == {Overlap()} else 2) * _sum_of_squares(a.influence - b.influence)
+    variance += sum(o.drift * s.value * (1 - s.value) for o, s in zip(added, (a, b), strict=True))
     # As Agresti and Min add a discordant pair: agreeing on a few patients proves little.
-    half = stdtrit(max(patients - 1, 1), 0.975) * np.sqrt(inflation * variance + patients**-2)
-    difference = a.value - b.value
+    half = stdtrit(max(patients - 1, 1), 0.975) * np.sqrt(variance + patients**-2)
     return Score(difference, *np.clip([difference - half, difference + half], -1, 1).tolist())
-
-
-def overlap_inflation(auc: float) -> float:
-    """How much the variance grows because each fold's test cases train the other folds.
-
-    On noise, two cases sway each other's answers equally, which doubles it. That fades as the
-    classes part. The curve between is chosen by simulation: see benchmarks/intervals.py.
-    """
-    return 2.0 if not auc > 0.5 else 1 + 4 * auc * (1 - auc)
 
 
 def wilson(share: float, n: float) -> Score:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from html import escape
 from typing import Self
 
@@ -12,8 +13,8 @@ from bclab._util.checks import check_parameter
 from bclab._util.errors import InputError
 from bclab.evaluation import intervals, metrics
 from bclab.evaluation.folds import Fold, apply_thresholds
-from bclab.evaluation.intervals import Estimate, Score
-from bclab.evaluation.splits import Split
+from bclab.evaluation.intervals import Estimate, Overlap, Score
+from bclab.evaluation.splits import Split, groups_per_class
 
 BASELINE = "majority class"
 COLUMNS = [
@@ -71,7 +72,7 @@ class Result:
     def score(self, metric: str = "accuracy", classifier: str | None = None) -> Score:
         """One metric with its 95% interval."""
         found = self._estimate(metric, classifier)
-        return intervals.interval(found, self._inflation(self._estimate("auc", classifier).value))
+        return intervals.interval(found, self._overlap(metric, classifier))
 
     def difference(
         self,
@@ -90,7 +91,7 @@ class Result:
         ours, theirs = a._estimate(metric), b._estimate(metric)
         if a.predictions().equals(b.predictions()):  # one model twice
             return Score(*[ours.value - theirs.value] * 3)
-        return intervals.paired_interval(ours, theirs, self._inflation(0.5))
+        return intervals.paired_interval(ours, theirs, [a._overlap(metric), b._overlap(metric)])
 
     def per_split(self, metric: str = "accuracy", classifier: str | None = None) -> np.ndarray:
         return self._estimate(metric, classifier).per_split
@@ -229,5 +230,12 @@ class Result:
             self._estimates[metric, name] = intervals.estimate(terms, patients, self.repeats)
         return self._estimates[metric, name]
 
-    def _inflation(self, auc: float) -> float:
-        return 1 if len(self.splits) == 1 else intervals.overlap_inflation(auc)
+    def _overlap(self, metric: str, classifier: str | None = None) -> Overlap:
+        if len(self.splits) == 1 or self._named(classifier) == BASELINE:
+            return Overlap()
+        auc, rule = self._estimate("auc", classifier).value, self.decision_rule(classifier)
+        return intervals.overlap(metric, auc, self._patients, rule == "youden")
+
+    @cached_property
+    def _patients(self) -> np.ndarray:
+        return np.array(list(groups_per_class(self.y, self.groups).values()))

@@ -72,6 +72,7 @@ def render(study: Study) -> str:
         unit="image" if train.table is None else "row",
         named=curated(train),
         identified=sum(bool(case.patient) for case in train),
+        unidentified=sum(not case.patient for dataset in cohort.sets for case in dataset),
         groups=len(set(train.groups)),
         mixed=int((pd.Series(train.labels).groupby(train.groups).nunique() > 1).sum()),
         counts=_counts(cohort.sets),

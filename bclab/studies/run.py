@@ -9,7 +9,7 @@ from bclab import api, methods
 from bclab._util.checks import check_parameter
 from bclab.api import LoadOptions, Source
 from bclab.data.cases import Dataset
-from bclab.data.cohort import Cohort, assemble, patients
+from bclab.data.cohort import SHARED, Cohort, assemble, patients
 from bclab.data.duplicates import fingerprints
 from bclab.data.extraction import has_millimetres
 from bclab.data.opening import READING_RULES
@@ -110,6 +110,7 @@ def study(
             ]
         hashes = file_hashes(read)
         cohort = assemble(train, other)
+        log.info("%s", _groups_found(cohort))
         train, experiment = cohort.train, Experiment(cohort.sets, int(seed))
         folds, repeats = int(folds), int(repeats or default_repeats(train.labels, train.groups))
         check_nestable(train.labels, train.groups, experiment.splits(folds, repeats))
@@ -141,6 +142,14 @@ def _cases(candidates: Sequence[Method], dataset: Dataset, task: str | None) -> 
     marked = dataset.keep(lambda case: case.label != "normal").region != "none"
     lesions_only = marked and any(method.lesions_only for method in candidates)
     return Method("", {}, lesions_only=lesions_only).cases(dataset, task)
+
+
+def _groups_found(cohort: Cohort) -> str:
+    train, pairs = cohort.train, len(cohort.duplicates)
+    found = f"{len(train)} cases form {len(set(train.groups))} groups; pairs of duplicates: {pairs}"
+    if shared := cohort.test and outputs.by_reason(cohort.test).get(SHARED):
+        found += f"\nLeft out of the external test, as {SHARED}: {len(shared)}"
+    return found
 
 
 def audit_shortcuts(experiment: Experiment, folds: int, repeats: int) -> Result:

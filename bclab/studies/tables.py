@@ -11,7 +11,7 @@ from bclab._util.errors import InputError
 from bclab.api import LoadOptions, Source
 from bclab.data.cases import Dataset
 from bclab.data.cohort import assemble
-from bclab.data.sources import load
+from bclab.data.sources import load_pair
 from bclab.data.tables import write_table
 from bclab.methods import Method
 from bclab.studies import outputs, store
@@ -147,7 +147,8 @@ def predict(
 
 
 def _unlabelled(source: Source, columns: LoadOptions) -> Dataset:
-    if not len(cases := load(source, labelled=False, **columns)):
+    cases, _ = load_pair(source, None, labelled=False, **columns)
+    if not len(cases):
         raise InputError(f"{cases.name} has no cases.")
     outputs.log_reading(cases)
     return cases
