@@ -37,10 +37,30 @@ _TRIED = 24
 _FIRST, _SECOND = np.triu_indices(_TRIED, 1)
 
 
+ASPECTS = 1.45 ** np.arange(-2, 3)
+RING = 3.5
+FLOOR = 0.5
+SUPPORT = 7
+OVERLAP = 0.5
+ATTEMPTS = 2
+LIMIT = 20
+
+def _rotations(angles: np.ndarray) -> np.ndarray:
+    cos, sin = np.cos(angles), np.sin(angles)
+    return np.stack([cos, -sin, sin, cos], axis=-1).reshape(*angles.shape, 2, 2)
+
+
+_ANGLES = np.arange(24) * 2 * np.pi / 24
+_CIRCLE = np.array([np.cos(_ANGLES), np.sin(_ANGLES)])
+_SQUARE = 1.6 * (np.indices((GRID, GRID)).reshape(2, -1) - (GRID - 1) / 2)
+_COSINES = fft.dct(np.eye(GRID), axis=0)
+_WAVES = (_COSINES[_DOWN, :, None] * _COSINES[_ACROSS, None] * _TAPER).reshape(64, -1).astype(np.float32)
+
+
 class Landmarks(NamedTuple):
-    places: np.ndarray  # (n, 2) rows and columns
-    codes: np.ndarray  # (n,) uint64, the same for a patch and its mirror image
-    flipped: np.ndarray  # (n,) whether the patch was mirrored to give its code
+    places: np.ndarray  # (blobs, 2) rows and columns
+    codes: np.ndarray  # (blobs, views) uint64
+    frames: np.ndarray  # (blobs, views, 2, 2) from a patch's axes to the thumbnail's
 
 
 def thumbnail(image: ArrayLike) -> np.ndarray:
@@ -50,29 +70,65 @@ def thumbnail(image: ArrayLike) -> np.ndarray:
 
 def landmarks(thumb: np.ndarray) -> Landmarks:
     """Find the clearest bright and dark blobs at each scale, and encode what surrounds them."""
-    blurs = [ndimage.gaussian_filter(thumb, s, output=np.float32, truncate=3) for s in SCALES]
-    places, patches = [], []
-    for scale, count, fine, coarse in zip(SCALES, BLOBS, blurs, blurs[1:], strict=False):
-        band = fine - coarse
-        # Dividing by the local contrast keeps bright lettering from outweighing the tissue.
-        band /= ndimage.uniform_filter(np.abs(band), 2 * round(4 * scale) + 1) + 0.1
-        centres = _peaks(np.abs(band), count, margin=round(3 * scale))
-        steps = 1.6 * scale * (np.indices((GRID, GRID)) - (GRID - 1) / 2)
-        samples = centres.T[:, :, None, None] + steps[:, None]
-        places.append(centres)
-        patches.append(ndimage.map_coordinates(band, samples, order=1))
-    waves = fft.dctn(np.concatenate(patches) * _TAPER, axes=(1, 2))[:, _DOWN, _ACROSS]
-    odd = _ACROSS % 2 == 1
-    flipped = waves[:, (_DOWN == 0) & (_ACROSS == 3)].ravel() < 0
-    bits = (waves > 0) ^ (flipped[:, None] & odd)
-    codes = np.ascontiguousarray(np.packbits(bits, axis=1, bitorder="little")).view("<u8").ravel()
-    return Landmarks(np.concatenate(places).astype(np.float32), codes, flipped)
+    found = []
+    for aspect in ASPECTS:
+        stretch = np.array([aspect**0.5, aspect**-0.5])
+        blurs = [_blur(thumb, scale * stretch) for scale in SCALES]
+        for scale, count, fine, coarse in zip(SCALES, BLOBS, blurs, blurs[1:], strict=False):
+            band = fine - coarse
+            # Dividing by the local contrast keeps bright lettering from outweighing the tissue.
+            band /= _blur(np.abs(band), 2.5 * scale * stretch) + 0.1
+            places = _peaks(np.abs(band), count, margin=round(3 * scale))
+            upright = np.tile(np.diag(scale * stretch), (len(places), 1, 1))
+            found.append(_describe(band, places, upright @ _rotations(orient(band, places, upright))))
+            if aspect == 1:
+                found.append(_describe(band, places, upright))
+    return Landmarks(*map(np.concatenate, zip(*found, strict=True)))
+
+from functools import cache
+@cache
+def _gaussian(sigma):
+    return ndimage.gaussian_filter1d(np.eye(SIDE, dtype=np.float32), sigma, axis=0, truncate=3)
+
+def _blur(image, sigmas):
+    return _gaussian(sigmas[0]) @ image @ _gaussian(sigmas[1]).T
+
+def orient(band, places, views):
+    ring = _sample(band, places, views, RING * _CIRCLE)
+    return np.angle(ring @ np.exp(1j * _ANGLES))
+
+
+def _describe(band: np.ndarray, places: np.ndarray, frames) -> Landmarks:
+    waves = _sample(band, places, frames, _SQUARE) @ _WAVES.T
+    mirrored = waves[..., (_DOWN == 0) & (_ACROSS == 3)] < 0
+    frames[..., 1] *= np.where(mirrored, -1, 1)
+    bits = (waves > 0) ^ (mirrored & (_ACROSS % 2 == 1))
+    codes = np.ascontiguousarray(np.packbits(bits, axis=-1, bitorder="little")).view("<u8")[..., 0]
+    return Landmarks(places.astype(np.float32), codes, frames.astype(np.float16))
+
+
+@njit(cache=True, nogil=True)
+def _sample(image, places, frames, points):
+    values = np.zeros((len(frames), points.shape[1]), np.float32)
+    for blob in range(len(frames)):
+        frame = frames[blob]
+        for k in range(points.shape[1]):
+            y = places[blob, 0] + frame[0, 0] * points[0, k] + frame[0, 1] * points[1, k]
+            x = places[blob, 1] + frame[1, 0] * points[0, k] + frame[1, 1] * points[1, k]
+            if 0 <= y < SIDE - 1 and 0 <= x < SIDE - 1:
+                r, c = int(y), int(x)
+                top = image[r, c] + (x - c) * (image[r, c + 1] - image[r, c])
+                bottom = image[r + 1, c] + (x - c) * (image[r + 1, c + 1] - image[r + 1, c])
+                values[blob, k] = top + (y - r) * (bottom - top)
+    return values
 
 
 def _peaks(height: np.ndarray, count: int, margin: int) -> np.ndarray:
     """Place the highest local maxima, to a fraction of a pixel."""
-    peak = (height == ndimage.maximum_filter(height, 3)) & (height > 0.5)
-    r, c = np.array(np.nonzero(peak[margin:-margin, margin:-margin])) + margin
+    inner = height[margin - 1 : 1 - margin, margin - 1 : 1 - margin]
+    rows = np.maximum(np.maximum(inner[:-2], inner[2:]), inner[1:-1])
+    around = np.maximum(np.maximum(rows[:, :-2], rows[:, 2:]), rows[:, 1:-1])
+    r, c = np.array(np.nonzero((inner[1:-1, 1:-1] == around) & (around > 0.5))) + margin
     top = height[r, c]
     before = np.array([height[r - 1, c], height[r, c - 1]])
     after = np.array([height[r + 1, c], height[r, c + 1]])
@@ -87,11 +143,11 @@ def shortlist(marks: Sequence[Landmarks], split: int | None = None) -> list[tupl
 
     With `split`, pair those before that index only with those from it on.
     """
-    codes = np.concatenate([m.codes for m in marks])
-    owners = np.repeat(np.arange(len(marks)), [len(m.codes) for m in marks])
+    codes = np.concatenate([m.codes.ravel() for m in marks])
+    owners = np.repeat(np.arange(len(marks)), [m.codes.size for m in marks])
     sides = owners if split is None else (owners >= split).astype(owners.dtype)
     nearest = np.full((len(codes), NEIGHBOURS), -1, np.int32)
-    distances = np.full(nearest.shape, 20, np.uint8)
+    distances = np.full(nearest.shape, LIMIT, np.uint8)
     rng = np.random.default_rng(0)
     for _ in range(SORTS):
         keys = np.zeros_like(codes)
@@ -127,10 +183,7 @@ def _meet(
     for i in range(len(codes)):
         row = order[i]
         for j in range(max(i - WINDOW, 0), min(i + WINDOW + 1, len(codes))):
-            differing, distance = codes[i] ^ codes[j], 0
-            while differing:
-                differing &= differing - np.uint64(1)
-                distance += 1
+            distance = _hamming(codes[i], codes[j])
             if distance >= distances[row, last] or sides[i] == sides[j]:
                 continue
             slot = 0
@@ -145,33 +198,59 @@ def _meet(
             nearest[row, slot], distances[row, slot] = owners[j], distance
 
 
-def align(a: Landmarks, b: Landmarks) -> np.ndarray | None:
-    """Find the 2 × 3 affine map from places in `a` to places in `b`, if enough blobs agree."""
-    if not (len(a.codes) and len(b.codes)):
-        return None
-    distances = np.bitwise_count(a.codes[:, None] ^ b.codes)
-    mine = np.argsort(distances.min(axis=1), kind="stable")[:64]
-    theirs = distances[mine].argmin(axis=1)
+@njit(cache=True, nogil=True)
+def _hamming(a, b):
+    differing, distance = a ^ b, 0
+    while differing:
+        differing &= differing - np.uint64(1)
+        distance += 1
+    return distance
+
+
+@njit(cache=True, nogil=True)
+def _nearest(a, b):
+    best = np.empty(len(a), np.int64)
+    for i in range(len(a)):
+        least = 1 << 30
+        for j in range(len(b)):
+            least = min(least, _hamming(a[i], b[j]) << 16 | j)
+        best[i] = least
+    return best
+
+
+def align(a: Landmarks, b: Landmarks):
+    if min(len(a.places), len(b.places)) < SUPPORT:
+        return
+    best = _nearest(a.codes, b.codes)
+    mine = np.argsort(best >> 16, kind="stable")
+    mine = mine[np.sort(np.unique(a.places[mine] // 4 @ [SIDE, 1], return_index=True)[1])[:64]]
+    theirs = best[mine] & 0xFFFF
     source, target = a.places[mine], b.places[theirs]
-    mirrored = a.flipped[mine] ^ b.flipped[theirs]
-    # Every two of the best matches propose a stretch and a shift along each axis.
-    i, j = _FIRST[len(mine) > _SECOND], _SECOND[len(mine) > _SECOND]
-    stretch = (target[i] - target[j]) / (source[i] - source[j] + 1e-3)
-    size = stretch * np.where(mirrored[i, None], [1, -1], 1)
-    likely = ((size > 0.5) & (size < 2)).all(axis=1) & (mirrored[i] == mirrored[j])
-    if not likely.any():
-        return None
-    i, stretch = i[likely], stretch[likely]
-    miss = (source.T - source[i, :, None]) * stretch[..., None] + target[i, :, None] - target.T
-    close = (miss**2).sum(axis=1) < 3**2
-    agreed = close[(close & (mirrored == mirrored[i, None])).sum(axis=1).argmax()]
+    local = b.frames[theirs].astype(np.float32) @ np.linalg.inv(a.frames[mine].astype(np.float32))
+    here, there = source.T - source[..., None], target.T - target[..., None]
+    apart = (there**2).sum(axis=1)
+    fits = ((local @ here - there) ** 2).sum(axis=1) < 0.4**2 * apart
+    fits &= fits.T & (apart > 5**2)
+    fits = np.triu(fits)
+    i, j = np.nonzero(fits)
+    pair, k = np.nonzero(fits[i] & fits[j])
+    triples = np.column_stack([i[pair], j[pair], k])
     points = np.column_stack([source, np.ones(len(source))])
-    for _ in range(2):
-        if agreed.sum() < 7:
-            return None
-        affine = np.linalg.lstsq(points[agreed], target[agreed])[0]
-        agreed = ((points @ affine - target) ** 2).sum(axis=1) < 2**2
-    return affine.T
+    triples = triples[:: len(triples) // 200 + 1]
+    triples = triples[np.abs(np.linalg.det(points[triples])) > 50]
+    maps = np.linalg.solve(points[triples], target[triples])
+    close = ((maps.mT @ points.T - target.T) ** 2).sum(axis=1) < 3**2
+    for _ in range(ATTEMPTS):
+        if not len(close):
+            return
+        agreed = first = close[close.sum(axis=1).argmax()]
+        for _ in range(2):
+            if agreed.sum() < SUPPORT:
+                return
+            affine = np.linalg.lstsq(points[agreed], target[agreed])[0]
+            agreed = ((points @ affine - target) ** 2).sum(axis=1) < 2**2
+        yield affine.T
+        close = close & ~(first | agreed)
 
 
 def agreement(a: np.ndarray, b: np.ndarray, affine: np.ndarray) -> float:
@@ -184,7 +263,7 @@ def agreement(a: np.ndarray, b: np.ndarray, affine: np.ndarray) -> float:
     """
     moved = ndimage.affine_transform(b, affine, output=np.float32, order=1, cval=np.nan)
     overlap = np.isfinite(moved).mean()
-    if overlap * max(1, abs(np.linalg.det(affine[:, :2]))) < 0.6:  # of the smaller view
+    if overlap * max(1, abs(np.linalg.det(affine[:, :2]))) < OVERLAP:  # of the smaller view
         return 0.0
     smooth = ndimage.gaussian_filter([a, moved], 0.7, radius=1, axes=(1, 2))
     slopes = np.nan_to_num(np.stack(np.gradient(smooth, axis=(1, 2)), axis=1))
@@ -209,5 +288,4 @@ def agreement(a: np.ndarray, b: np.ndarray, affine: np.ndarray) -> float:
 
 def same_scene(a: np.ndarray, b: np.ndarray, in_a: Landmarks, in_b: Landmarks) -> bool:
     """Align two thumbnails by their landmarks, and judge whether one is a copy of the other."""
-    affine = align(in_a, in_b)
-    return affine is not None and agreement(a, b, affine) >= SAME
+    return any(agreement(a, b, affine) >= SAME for affine in align(in_a, in_b))
