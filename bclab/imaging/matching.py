@@ -19,8 +19,8 @@ from scipy import fft, ndimage, sparse
 from bclab.imaging.arrays import as_image, grey_levels, resize
 
 SIDE = 128  # of a thumbnail; all lengths below are in its pixels
-SCALES = 1.2 * 1.35 ** np.arange(5)  # of the blurs between which blobs are sought
-BLOBS = (60, 45, 30, 20)  # kept at each scale
+SCALES = 1.2 * 1.35 ** np.arange(6)  # of the blurs between which blobs are sought
+BLOBS = (45, 40, 30, 25, 20)  # kept at each scale
 GRID = 10  # samples along a side of a blob's surroundings
 SORTS, WINDOW, NEIGHBOURS = 16, 12, 6  # each code meets SORTS × WINDOW others and keeps a few
 PARTNERS = 8  # shortlisted for each thumbnail
@@ -39,6 +39,9 @@ _FIRST, _SECOND = np.triu_indices(_TRIED, 1)
 
 ASPECTS = 1.45 ** np.arange(-2, 3)
 RING = 3.5
+NORM = 3
+EPS = 0.1
+POWER, TRIED, UPRIGHT, FREE = 0.3, 64, True, 1.5
 FLOOR = 0.5
 SUPPORT = 7
 OVERLAP = 0.5
@@ -77,11 +80,13 @@ def landmarks(thumb: np.ndarray) -> Landmarks:
         for scale, count, fine, coarse in zip(SCALES, BLOBS, blurs, blurs[1:], strict=False):
             band = fine - coarse
             # Dividing by the local contrast keeps bright lettering from outweighing the tissue.
-            band /= _blur(np.abs(band), 2.5 * scale * stretch) + 0.1
-            places = _peaks(np.abs(band), count, margin=round(3 * scale))
+            band /= _blur(np.abs(band), NORM * scale * stretch) + EPS
+            places = _peaks(np.abs(band), count, round(3 * scale), stretch)
             upright = np.tile(np.diag(scale * stretch), (len(places), 1, 1))
-            found.append(_describe(band, places, upright @ _rotations(orient(band, places, upright))))
-            if aspect == 1:
+            found.append(_describe(band, places, upright @ _rotations(np.angle((places - 63.5) / stretch @ [1, 1j]))))
+            if 1 / FREE < aspect < FREE:
+                found.append(_describe(band, places, upright @ _rotations(orient(band, places, upright))))
+            if aspect == 1 and UPRIGHT:
                 found.append(_describe(band, places, upright))
     return Landmarks(*map(np.concatenate, zip(*found, strict=True)))
 
@@ -123,7 +128,7 @@ def _sample(image, places, frames, points):
     return values
 
 
-def _peaks(height: np.ndarray, count: int, margin: int) -> np.ndarray:
+def _peaks(height: np.ndarray, count: int, margin: int, stretch) -> np.ndarray:
     """Place the highest local maxima, to a fraction of a pixel."""
     inner = height[margin - 1 : 1 - margin, margin - 1 : 1 - margin]
     rows = np.maximum(np.maximum(inner[:-2], inner[2:]), inner[1:-1])
@@ -133,8 +138,13 @@ def _peaks(height: np.ndarray, count: int, margin: int) -> np.ndarray:
     before = np.array([height[r - 1, c], height[r, c - 1]])
     after = np.array([height[r + 1, c], height[r, c + 1]])
     bend = 2 * top - before - after
+    twist = (
+        height[r + 1, c + 1] + height[r - 1, c - 1] - height[r + 1, c - 1] - height[r - 1, c + 1]
+    ) / 4
     # A point on a level ridge has no one place, and would slide along it.
-    best = np.argsort(-top * bend.min(axis=0), kind="stable")[:count]
+    down, across = bend * stretch[:, None] ** 2
+    least = (down + across) / 2 - np.hypot((down - across) / 2, twist)
+    best = np.argsort(-top * np.maximum(least, 0) ** POWER, kind="stable")[:count]
     return ([r, c] + (after - before) / (2 * bend + 1e-6)).T[best]
 
 
@@ -200,10 +210,11 @@ def _meet(
 
 @njit(cache=True, nogil=True)
 def _hamming(a, b):
-    differing, distance = a ^ b, 0
-    while differing:
-        differing &= differing - np.uint64(1)
-        distance += 1
+    x = a ^ b
+    x -= x >> np.uint64(1) & np.uint64(0x5555555555555555)
+    x = (x & np.uint64(0x3333333333333333)) + (x >> np.uint64(2) & np.uint64(0x3333333333333333))
+    x = (x + (x >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+    distance = np.int64(x * np.uint64(0x0101010101010101) >> np.uint64(56))
     return distance
 
 
@@ -223,7 +234,7 @@ def align(a: Landmarks, b: Landmarks):
         return
     best = _nearest(a.codes, b.codes)
     mine = np.argsort(best >> 16, kind="stable")
-    mine = mine[np.sort(np.unique(a.places[mine] // 4 @ [SIDE, 1], return_index=True)[1])[:64]]
+    mine = mine[np.sort(np.unique(a.places[mine] // 4 @ [SIDE, 1], return_index=True)[1])[:TRIED]]
     theirs = best[mine] & 0xFFFF
     source, target = a.places[mine], b.places[theirs]
     local = b.frames[theirs].astype(np.float32) @ np.linalg.inv(a.frames[mine].astype(np.float32))
