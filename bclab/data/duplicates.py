@@ -1,20 +1,25 @@
 """Find cases that are copies of one another, and keep them in one group."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from hashlib import sha256
+from itertools import compress
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.cluster.hierarchy import DisjointSet
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
+from bclab._util.cache import cached_map
 from bclab._util.errors import InputError
 from bclab._util.parallel import parallel_map
 from bclab.data.cases import Case, Dataset
 from bclab.imaging import matching
+from bclab.imaging.landmarks import SIDE, Landmarks, landmarks
 
 Pairs = list[tuple[int, int]]
-_IMAGE, _ROW = (matching.SIDE, matching.SIDE), (sha256().digest_size,)
+_IMAGE, _ROW = (SIDE, SIDE), (sha256().digest_size,)
 
 
 def fingerprint(image: ArrayLike) -> np.ndarray:
@@ -51,9 +56,9 @@ def _of_image(case: Case) -> np.ndarray:
 def matches(prints: np.ndarray, others: np.ndarray | None = None) -> Pairs:
     """Find near-duplicates among fingerprints, or between two stacks of them.
 
-    Copies may be rescaled, recompressed, annotated, mirrored left to right, of another gain, or
-    cropped to about half of each side. Copies turned by more than a few degrees, close crops of
-    a lesion and other views of one patient are missed. Flat images match nothing.
+    Copies may be flipped, rotated, rescaled, recompressed, annotated, of another gain, or cropped
+    to about half of each side. Close crops of a lesion and other views of one patient are missed.
+    Flat images match nothing. What is linked does not depend on the fingerprints' order.
 
     Returns
     -------
@@ -73,19 +78,18 @@ def matches(prints: np.ndarray, others: np.ndarray | None = None) -> Pairs:
     prints = _checked(prints)
     mine = _alike(prints)
     if others is None:
-        pairs = [(first, i) for first, *rest in mine.values() for i in rest]
-        firsts = [same[0] for same in mine.values()]
-        pairs += [(firsts[i], firsts[j]) for i, j in _near([prints[i] for i in firsts])]
-        return sorted(pairs)
+        sets = list(mine.values())
+        pairs = [(first, i) for first, *rest in sets for i in rest]
+        pairs += [(sets[i][0], sets[j][0]) for i, j in _near(list(mine))]
+        return sorted((min(pair), max(pair)) for pair in pairs)
     others = _checked(others)
     if prints.shape[1:] != others.shape[1:]:
         raise InputError("Images cannot be compared with the rows of a table.")
     theirs = _alike(others)
     linked = [(mine[key], theirs[key]) for key in mine if key in theirs]
     sets = [*mine.values(), *theirs.values()]
-    thumbs = [prints[s[0]] for s in mine.values()] + [others[s[0]] for s in theirs.values()]
     if mine and theirs:
-        linked += [(sets[i], sets[j]) for i, j in _near(thumbs, split=len(mine))]
+        linked += [(sets[i], sets[j]) for i, j in _near([*mine, *theirs], split=len(mine))]
     left = {(i, b[0]) for a, b in linked for i in a}
     return sorted(left | {(a[0], j) for a, b in linked for j in b})
 
@@ -101,23 +105,58 @@ def _checked(prints: np.ndarray) -> np.ndarray:
 
 
 def _alike(prints: np.ndarray) -> dict[bytes, list[int]]:
-    """Gather the indices of equal fingerprints, but for those of flat images."""
+    """Gather the indices of fingerprints that are equal but for a flip or quarter turn.
+
+    Keys are the fingerprints in a canonical pose and order, so that the search depends on neither.
+    Flat images are left out.
+    """
     found: dict[bytes, list[int]] = {}
     for i, one in enumerate(prints):
         if one.any():
-            found.setdefault(sha256(one.tobytes()).digest(), []).append(i)
+            turns = [np.rot90(one, k) for k in range(4)] if one.ndim == 2 else [one]
+            key = min(pose.tobytes() for turn in turns for pose in (turn, turn.T))
+            found.setdefault(key, []).append(i)
+    return dict(sorted(found.items()))
+
+
+def _near(keys: list[bytes], split: int | None = None) -> Pairs:
+    """Pair near-duplicates. With `split`, pair those before that index only with the rest."""
+    if len(keys) < 2 or len(keys[0]) != SIDE**2:
+        return []
+    thumbs = [np.frombuffer(key, np.uint8).reshape(_IMAGE) for key in keys]
+    # Kept, because a training set is searched again for each test and each prediction.
+    marks = cached_map(landmarks, thumbs, "Landmarks", keys=keys)
+    everyone = np.arange(len(keys))
+    sides = everyone if split is None else (everyone >= split).astype(int)
+    tried = _pairs(enumerate(matching.shortlist(marks, sides)))
+    found = new = _confirmed(tried, thumbs, marks)
+    # Many copies of an image fill each other's shortlists, and may form several groups. So large
+    # groups search again outside themselves, for as long as that finds more.
+    while new and split is None:
+        graph = coo_array((np.ones(len(found)), np.transpose(found)), shape=(len(keys),) * 2)
+        count, sides = connected_components(graph, directed=False)
+        crowded = np.flatnonzero(np.bincount(sides)[sides] > matching.NEIGHBOURS // 2)
+        if count == 1 or not len(crowded):
+            break
+        partners = matching.shortlist(marks, sides)
+        likely = _pairs((i, partners[i][:2]) for i in crowded.tolist()) - tried
+        new = _confirmed(likely, thumbs, marks)
+        found, tried = found + new, tried | likely
     return found
 
 
-def _near(thumbs: list[np.ndarray], split: int | None = None) -> Pairs:
-    if len(thumbs) < 2 or thumbs[0].shape == _ROW:
-        return []
-    marks = parallel_map(matching.landmarks, thumbs, "Landmarks")
-    likely = matching.shortlist(marks, split)
-    work = [(thumbs[i], thumbs[j], marks[i], marks[j]) for i, j in likely]
+def _pairs(partners: Iterable[tuple[int, list[int]]]) -> set[tuple[int, int]]:
+    return {(min(i, j), max(i, j)) for i, some in partners for j in some}
+
+
+def _confirmed(
+    likely: set[tuple[int, int]], thumbs: list[np.ndarray], marks: list[Landmarks]
+) -> Pairs:
+    pairs = sorted(likely)
+    work = [(thumbs[i], thumbs[j], marks[i], marks[j]) for i, j in pairs]
     # A pair is less work than sending it to another process.
     same = parallel_map(lambda pair: matching.same_scene(*pair), work, "Duplicates", jobs=1)
-    return [pair for pair, yes in zip(likely, same, strict=True) if yes]
+    return list(compress(pairs, same))
 
 
 def find_duplicates(cases: Sequence[Case]) -> Pairs:
