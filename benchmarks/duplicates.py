@@ -1,15 +1,18 @@
 """Measure the duplicate search: what it finds, what it joins wrongly, and how its work grows.
 
-python benchmarks/duplicates.py [real] [altered] [framed] [phantoms] [scale]
+python benchmarks/duplicates.py [real] [altered] [augmented] [framed] [phantoms] [scale]
 
-All but `scale` run by default. The first three need `bclab fetch`.
+All but `scale` run by default. The first four need `bclab fetch`.
 """
 
+import os
 import sys
 from collections import Counter
 from functools import partial
 from io import BytesIO
 from itertools import combinations
+from tempfile import TemporaryDirectory
+from time import process_time
 from unittest.mock import patch
 
 import numpy as np
@@ -72,9 +75,56 @@ CHANGES = {
     "mirrored": lambda picture, rng: ImageOps.mirror(picture),
     "cropped to 65-75% a side": partial(cropped, keep=0.65),
     "cropped to 50-60% a side": partial(cropped, keep=0.5),
-    "turned by 5 degrees": lambda picture, rng: picture.rotate(5, Image.Resampling.BILINEAR),
-    "turned by 15 degrees": lambda picture, rng: picture.rotate(15, Image.Resampling.BILINEAR),
+    "rotated by any angle": lambda picture, rng: picture.rotate(rng.uniform(0, 360)),
+    "rotated, then all five": lambda p, rng: all_five(p.rotate(rng.uniform(-30, 30)), rng),
 }
+# Pillow's default, which is torchvision's; Keras's two defaults; SciPy's, which expands the canvas.
+ROTATIONS = (
+    lambda image, angle: np.asarray(Image.fromarray(image).rotate(angle)),
+    partial(ndimage.rotate, reshape=False, order=1, mode="nearest"),
+    partial(ndimage.rotate, reshape=False, order=1, mode="reflect"),
+    ndimage.rotate,
+)
+
+
+def augment(image, angle, rng):
+    """Rotate in one of the four ways, flip or turn, resize half the time, and save as JPEG."""
+    image = ROTATIONS[rng.integers(4)](image, angle) if angle else image
+    picture = Image.fromarray(np.rot90(image[:: rng.choice([1, -1])], rng.integers(4)))
+    file = BytesIO()
+    (picture.resize((224, 224)) if rng.random() < 0.5 else picture).save(file, "JPEG")
+    return fingerprint(Image.open(file))
+
+
+def noise(shape, grain, rng):
+    field = ndimage.gaussian_filter(rng.standard_normal(shape), grain)
+    return (128 + 40 * field / field.std()).clip(0, 255).astype(np.uint8)
+
+
+def around_lesion(case):
+    top, left, bottom, right = case.box
+    margin = max(bottom - top, right - left) // 4
+    return case.image[
+        max(top - margin, 0) : bottom + margin, max(left - margin, 0) : right + margin
+    ]
+
+
+def originals(count, rng):
+    """Images of each kind, one a patient."""
+
+    def some(name):
+        return list({case.group: case for case in bclab.load(name)}.values())[::-1][:count]
+
+    yield "breast-usg", [case.image for case in some("breast-usg")]
+    mias, cbis = some("mias"), some("cbis-ddsm-800")
+    yield "mias", [np.asarray(Image.fromarray(case.image).reduce(2)) for case in mias]
+    # This copy's films were squashed, so give them back their usual shape.
+    yield "cbis films", [np.asarray(Image.fromarray(c.image).resize((360, 600))) for c in cbis]
+    yield "mias patches", [around_lesion(case) for case in mias]
+    yield "cbis patches", [around_lesion(case) for case in cbis]
+    shapes = [[(128, 128), (224, 224), (200, 300), (300, 150)][i % 4] for i in range(count)]
+    yield "white noise", [noise(shape, 0, rng) for shape in shapes]
+    yield "smooth noise", [noise(shape, rng.uniform(1, 6), rng) for shape in shapes]
 
 
 def on_screen(image):
@@ -121,13 +171,37 @@ def search(*names):
 
 def altered():
     dataset = bclab.load("breast-usg")
-    originals, pictures = fingerprints(dataset), [Image.fromarray(case.image) for case in dataset]
+    prints, pictures = fingerprints(dataset), [Image.fromarray(case.image) for case in dataset]
     for name, change in CHANGES.items():
         rng = np.random.default_rng(0)
         copies = np.array([fingerprint(change(picture, rng)) for picture in pictures])
-        pairs = matches(copies, originals)
+        pairs = matches(copies, prints)
         right = sum(i == j for i, j in pairs)
         print(f"breast-usg {name}: {right} of {len(copies)} found, {len(pairs) - right} false")
+
+
+def augmented(count=50):
+    rng = np.random.default_rng(2027)
+    for name, images in originals(count, rng):
+        prints = np.array([fingerprint(image) for image in images])
+        angles = 0, rng.uniform(-30, 30, count), 30, -30
+        flipped, rotated, left, right = (
+            np.array([augment(*one, rng) for one in zip(images, np.zeros(count) + a, strict=True)])
+            for a in angles
+        )
+        trials = {
+            "flipped or turned": (prints, flipped),
+            "rotated up to 30°": (prints, rotated),
+            "by 30°": (prints, left),
+            "two copies, 60° apart": (left, right),
+        }
+        found, false = [], 0
+        for trial, stacks in trials.items():
+            pairs = matches(np.concatenate(stacks))
+            true = sum(j == i + count for i, j in pairs)
+            found.append(f"{trial} {true}")
+            false += len(pairs) - true
+        print(f"{name}, found of {count}: {'; '.join(found)}; {false} false")
 
 
 def framed():
@@ -137,16 +211,15 @@ def framed():
 
 
 def generated(number):
-    """Speckle in which each image ending in 1 is an altered copy of the one before."""
+    """Speckle in which each image ending in 1 is an augmented copy of the one before."""
     copy = number % 10 == 1
     rng = np.random.default_rng(number - copy)
-    noise = ndimage.gaussian_filter(rng.standard_normal((192, 256), np.float32), (1, 2))
-    picture = Image.fromarray((128 + 250 * noise).clip(0, 255).astype(np.uint8)).resize((512, 384))
-    return np.asarray(all_five(picture, rng) if copy else picture)
+    image = noise((192, 256), (1, 2), rng)
+    return augment(image, rng.uniform(-30, 30), rng) if copy else image
 
 
 def scale():
-    for n in (1_000, 10_000):
+    for n in (125, 500, 2_000):
         cases = [Case(str(i), "", str(i), partial(generated, i)) for i in range(n)]
         work = Counter()
 
@@ -154,7 +227,10 @@ def scale():
             step = getattr(matching, name)
             return patch.object(matching, name, lambda *a: work.update({name: size(a)}) or step(*a))
 
+        start = process_time()
         with (
+            TemporaryDirectory() as empty,
+            patch.dict(os.environ, BCLAB_CACHE=empty),
             counted("_meet", lambda arguments: len(arguments[0]) * 2 * matching.WINDOW),
             counted("align", lambda _: 1),
             counted("agreement", lambda _: 1),
@@ -164,7 +240,8 @@ def scale():
         print(
             f"{n} images: {right} of {n // 10} copies found, {len(pairs) - right} false; an image "
             f"costs {work['_meet'] / n:.0f} comparisons of codes, {work['align'] / n:.2f} "
-            f"alignments and {work['agreement'] / n:.2f} comparisons of texture"
+            f"alignments, {work['agreement'] / n:.2f} comparisons of texture and "
+            f"{1000 * (process_time() - start) / n:.0f} ms of CPU time"
         )
     if sys.platform == "linux":
         from resource import RUSAGE_SELF, getrusage
@@ -175,6 +252,7 @@ def scale():
 PARTS = {
     "real": partial(search, "busi", "breast-usg", "mias", "cbis-ddsm-800"),
     "altered": altered,
+    "augmented": augmented,
     "framed": framed,
     "phantoms": partial(search, "phantom-ultrasound", "phantom-mammogram"),
     "scale": scale,

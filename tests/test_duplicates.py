@@ -20,6 +20,7 @@ from bclab.data.duplicates import (
     matches,
 )
 from bclab.imaging import matching
+from bclab.imaging.landmarks import landmarks
 
 
 def scan(seed):
@@ -73,7 +74,7 @@ def test_a_copy_is_found_among_strangers(change):
 def test_alignment_recovers_a_known_crop(mirrored):
     crop = scan(0)[40:, :180]
     a, b = stack([scan(0), np.fliplr(crop) if mirrored else crop])
-    affine = matching.align(matching.landmarks(a), matching.landmarks(b))
+    affine = next(matching.align(landmarks(a), landmarks(b)))
     for row, column in [(60, 20), (190, 170), (100, 90)]:
         there = (row - 40) / 160, 1 - column / 180 if mirrored else column / 180
         here = [128 * row / 200 - 0.5, 128 * column / 240 - 0.5, 1]
@@ -109,9 +110,119 @@ def test_flat_images_match_nothing():
     assert matches(prints) == matches(prints, prints) == []
 
 
-def test_images_without_landmarks_match_only_their_equals():
+def test_images_without_landmarks_match_only_their_equals_in_any_pose():
     ramp = np.arange(6).reshape(2, 3)
-    assert matches(stack([ramp, ramp.T, ramp, np.eye(2)])) == [(0, 2)]
+    images = [ramp, ramp**2, ramp, np.eye(2), np.rot90(ramp), ramp[::-1]]
+    assert matches(stack(images)) == [(0, 2), (0, 4), (0, 5)]
+
+
+def noise(rng, shape, grain):
+    field = ndimage.gaussian_filter(rng.standard_normal(shape), grain)
+    return (128 + 40 * field / field.std()).clip(0, 255).astype(np.uint8)
+
+
+def mammogram(rng):
+    rows, columns = np.ogrid[-150:150, :200]
+    thickness = np.sqrt(np.maximum(1 - (rows / 135) ** 2 - (columns / 170) ** 2, 0))
+    return (thickness * (110 + 0.4 * noise(rng, thickness.shape, 2.5))).astype(np.uint8)
+
+
+DRAWINGS = {
+    "speckle": partial(noise, shape=(200, 260), grain=(1, 2)),
+    "twice as wide": partial(noise, shape=(150, 300), grain=2),
+    "white noise": partial(noise, shape=(128, 128), grain=0),
+    "smooth patch": partial(noise, shape=(64, 64), grain=2.5),
+    "mammogram": mammogram,
+}
+ROTATIONS = {
+    "black corners": lambda x, angle: np.asarray(Image.fromarray(x).rotate(angle)),
+    "nearest corners": partial(ndimage.rotate, reshape=False, order=1, mode="nearest"),
+    "reflected corners": partial(ndimage.rotate, reshape=False, order=1, mode="reflect"),
+    "expanded": ndimage.rotate,
+}
+
+
+def saved(image, rng):
+    """In any of the eight poses, perhaps resized, and as JPEG."""
+    picture = Image.fromarray(np.rot90(image[:: rng.choice([1, -1])], rng.integers(4)))
+    file = BytesIO()
+    (picture.resize((224, 224)) if rng.random() < 0.5 else picture).save(file, "JPEG")
+    return np.asarray(Image.open(file))
+
+
+def linked(count, pairs):
+    groups = DisjointSet(range(count))
+    for pair in pairs:
+        groups.merge(*pair)
+    return sorted(map(sorted, groups.subsets()))
+
+
+@pytest.mark.parametrize("drawing", DRAWINGS)
+def test_every_flip_and_quarter_turn_is_found(drawing):
+    rng = np.random.default_rng(1)
+    image, stranger = DRAWINGS[drawing](rng), DRAWINGS[drawing](rng)
+    poses = [np.rot90(x, k) for x in (image, image.T) for k in range(4)]
+    copies = stack(jpeg(x[1:]) for x in poses)
+    assert matches(copies, stack([stranger, image])) == [(i, 1) for i in range(8)]
+
+
+@pytest.mark.parametrize("rotation", ROTATIONS)
+@pytest.mark.parametrize("drawing", DRAWINGS)
+def test_rotated_copies_find_their_original_and_without_it_each_other(drawing, rotation):
+    rng, rotate = np.random.default_rng(2), ROTATIONS[rotation]
+    images = [DRAWINGS[drawing](rng) for _ in range(5)]
+    angles = [(30, -30), (-30, 8), (30, -17), *rng.uniform(-30, 30, (2, 2))]
+    copies = stack(
+        saved(rotate(x, angle), rng) for x, two in zip(images, angles, strict=True) for angle in two
+    )
+    assert matches(copies, stack(images)) == [(i, i // 2) for i in range(10)]
+    assert matches(copies) == [(i, i + 1) for i in range(0, 10, 2)]
+
+
+def test_a_rotated_copy_may_be_shifted_and_zoomed_too():
+    crops = [ndimage.rotate(scan(i), 40 - 25 * i, reshape=False)[35:, :-45] for i in range(4)]
+    assert matches(stack(crops), stack(map(scan, range(12)))) == [(i, i) for i in range(4)]
+
+
+@pytest.mark.parametrize("grain", [0, 1.5])
+def test_one_outline_with_other_texture_is_no_copy_in_any_pose(grain):
+    rng = np.random.default_rng(3)
+    distance = np.hypot(*np.ogrid[-48:48, -48:48])
+    shapes = [120.0 * (distance < 25), 150 * np.exp(-((distance / 25) ** 2))]
+    images = [shape + 0.15 * noise(rng, shape.shape, grain) for shape in shapes * 5]
+    breast = [mammogram(rng)[:, ::side] for side in (1, -1) * 3]
+    assert matches(stack(images + breast)) == []
+
+
+def test_clusters_of_copies_that_fill_their_shortlists_end_in_one_group():
+    rng = np.random.default_rng(4)
+    turned = [ndimage.rotate(scan(0), angle, reshape=False) for angle in (-25, 25)]
+    images = [x + rng.normal(0, 1, x.shape) for x in turned for _ in range(20)]
+    copies, strangers = stack(images), stack(map(scan, range(1, 21)))
+    groups = linked(60, matches(np.concatenate([copies, strangers])))
+    assert groups == [list(range(40)), *([i] for i in range(40, 60))]
+    test = np.concatenate([copies[:20], strangers[:10]])
+    train = np.concatenate([copies[20:], strangers[10:]])
+    assert {i for i, _ in matches(test, train)} == set(range(20))
+
+
+def test_order_changes_no_pair_even_at_the_threshold():
+    rng = np.random.default_rng(5)
+    blends = [
+        w * scan(i) + (1 - w) * scan(50 + i) for i, w in enumerate(np.linspace(0.42, 0.54, 12))
+    ]
+    prints = stack([*map(scan, range(12)), *blends])
+    pairs = matches(prints)
+    assert 0 < len(pairs) < 12
+    for order in (np.arange(24)[::-1], rng.permutation(24)):
+        assert sorted(tuple(sorted(order[list(p)])) for p in matches(prints[order])) == pairs
+
+
+def test_pairs_compared_grow_with_the_images_not_their_square(monkeypatch):
+    compared = []
+    monkeypatch.setattr(matching, "same_scene", lambda *pair: compared.append(pair))
+    matches(stack(map(scan, range(60))))
+    assert 60 <= len(compared) <= 60 * matching.PARTNERS
 
 
 def test_stored_fingerprints_flag_every_shared_case(tmp_path):
@@ -126,10 +237,8 @@ def test_stored_fingerprints_flag_every_shared_case(tmp_path):
 def test_many_copies_end_in_one_group_for_bounded_work():
     crops = [scan(0)[i % 8 * 3 :, i // 8 * 3 :] for i in range(48)]
     prints = np.concatenate([stack(crops), np.repeat(stack([scan(0)]), 500, axis=0)])
-    pairs, groups = matches(prints), DisjointSet(range(len(prints)))
-    for pair in pairs:
-        groups.merge(*pair)
-    assert groups.n_subsets == 1
+    pairs = matches(prints)
+    assert len(linked(len(prints), pairs)) == 1
     assert len(pairs) <= 48 * matching.PARTNERS + 500
 
 

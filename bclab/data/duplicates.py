@@ -139,7 +139,7 @@ def _near(keys: list[bytes], split: int | None = None) -> Pairs:
         if count == 1 or not len(crowded):
             break
         partners = matching.shortlist(marks, sides)
-        likely = _pairs((i, partners[i][:2]) for i in crowded.tolist()) - tried
+        likely = _pairs((i, partners[i][:3]) for i in crowded.tolist()) - tried
         new = _confirmed(likely, thumbs, marks)
         found, tried = found + new, tried | likely
     return found

@@ -17,6 +17,7 @@ from bclab.imaging.arrays import as_image, grey_levels, resize
 from bclab.imaging.landmarks import SIDE, Landmarks
 
 SORTS, WINDOW, NEIGHBOURS = 16, 12, 6  # each code meets SORTS × WINDOW others and keeps a few
+FAR = 20  # bits; codes that differ in as many have nothing in common
 PARTNERS = 8  # shortlisted for each thumbnail
 SUPPORT = 7  # the fewest blobs that make an alignment
 ATTEMPTS = 3  # alignments tried for a pair
@@ -41,7 +42,7 @@ def shortlist(marks: Sequence[Landmarks], sides: np.ndarray) -> list[list[int]]:
     starts = np.cumsum([0, *(len(m.codes) for m in marks)])
     owners = np.repeat(np.arange(len(marks), dtype=np.int32), np.diff(starts))
     nearest = np.full((len(codes), NEIGHBOURS), -1, np.int32)
-    distances = np.full(nearest.shape, 20, np.uint8)
+    distances = np.full(nearest.shape, FAR, np.uint8)
     rng = np.random.default_rng(0)
     for _ in range(SORTS):
         # Ties are shuffled, or a scanner's lettering would always vote for the next thumbnail.
@@ -51,12 +52,15 @@ def shortlist(marks: Sequence[Landmarks], sides: np.ndarray) -> list[list[int]]:
         _meet(order, codes[order], owners[order], sides, nearest, distances)
     partners = []
     for own in map(slice, starts, starts[1:]):
-        # A code that many thumbnails hold equally well says little about any of them.
-        weights = (distances[own, -1:] - distances[own] + 0.5) ** 2
-        cast = nearest[own] >= 0
+        cast, distance = nearest[own] >= 0, distances[own].astype(float)
         named, ballots = np.unique(nearest[own][cast], return_inverse=True)
-        votes = np.bincount(ballots, weights[cast])
-        partners.append(named[np.argsort(-votes, kind="stable")[:PARTNERS]].tolist())
+        # A code that many thumbnails hold equally well says little, unless they are all copies.
+        # So most places go to those that stand out, and two to the closest.
+        closest, distinct = (
+            named[np.argsort(-np.bincount(ballots, weights[cast]), kind="stable")].tolist()
+            for weights in ((FAR - distance) ** 3, (distance[:, -1:] - distance + 0.5) ** 2)
+        )
+        partners.append(list(dict.fromkeys(closest[:2] + distinct))[:PARTNERS])
     return partners
 
 
@@ -200,14 +204,23 @@ def _halved(thumb: np.ndarray) -> np.ndarray:
     return ndimage.gaussian_filter(thumb, 1, radius=2, output=np.float32)[::2, ::2]
 
 
-def same_scene(a: np.ndarray, b: np.ndarray, in_a: Landmarks, in_b: Landmarks) -> bool:
-    """Align two thumbnails by their landmarks, and judge whether one is a copy of the other."""
+def similarity(a: np.ndarray, b: np.ndarray, in_a: Landmarks, in_b: Landmarks) -> float:
+    """Align `b` with `a`, and give their agreement as a multiple of the least that copies have."""
+    best = 0.0
     for affine in align(in_a, in_b):
         moved = ndimage.affine_transform(b, affine, output=np.float32, order=1, cval=np.nan)
         overlap = np.isfinite(moved).mean() * max(1, abs(np.linalg.det(affine[:, :2])))
         if overlap < 0.45:  # of the smaller view
             continue
         # The finest texture of a small or smooth image is only the noise of saving it.
-        if agreement(a, moved) >= SAME or agreement(_halved(a), _halved(moved)) >= SAME_HALVED:
-            return True
-    return False
+        halved = agreement(_halved(a), _halved(moved))
+        best = max(best, agreement(a, moved) / SAME, halved / SAME_HALVED)
+        if best >= 1:
+            break
+    return best
+
+
+def same_scene(a: np.ndarray, b: np.ndarray, in_a: Landmarks, in_b: Landmarks) -> bool:
+    """Judge whether one thumbnail is a copy of the other. A near miss is tried both ways round."""
+    score = similarity(a, b, in_a, in_b)
+    return score >= 1 or (score > 0.4 and similarity(b, a, in_b, in_a) >= 1)
