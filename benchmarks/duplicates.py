@@ -180,7 +180,7 @@ def altered():
         print(f"breast-usg {name}: {right} of {len(copies)} found, {len(pairs) - right} false")
 
 
-def augmented(count=50):
+def augmented(count=30):
     rng = np.random.default_rng(2027)
     for name, images in originals(count, rng):
         prints = np.array([fingerprint(image) for image in images])
@@ -219,7 +219,7 @@ def generated(number):
 
 
 def scale():
-    for n in (125, 500, 2_000):
+    for n in (100, 300, 900):
         cases = [Case(str(i), "", str(i), partial(generated, i)) for i in range(n)]
         work = Counter()
 

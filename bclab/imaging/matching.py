@@ -23,7 +23,7 @@ SUPPORT = 7  # the fewest blobs that make an alignment
 ATTEMPTS = 3  # alignments tried for a pair
 TILES = 8  # along a side
 # The least agreement of near-duplicates, at full and at half size; chosen on the public sets.
-SAME, SAME_HALVED = 0.25, 0.5
+SAME, SAME_HALVED = 0.25, 0.6
 
 _CENTRAL = np.exp(-0.5 * (np.hypot(*np.indices((TILES, TILES)) - (TILES - 1) / 2) / 1.4) ** 2)
 
