@@ -171,7 +171,7 @@ def _consensus(points: np.ndarray, target: np.ndarray, local: np.ndarray) -> np.
     return close[close.sum(axis=1).argmax()]
 
 
-def agreement(a: np.ndarray, b: np.ndarray) -> float:
+def agreement(a: np.ndarray, b: np.ndarray, min_tiles: int = 4) -> float:
     """Correlate two aligned thumbnails' texture: 1 for copies, about 0 for unrelated images.
 
     The score is the one that 60% of tiles reach, with central tiles counting most, so that a
@@ -189,7 +189,7 @@ def agreement(a: np.ndarray, b: np.ndarray) -> float:
     slopes *= usable / (steep + ndimage.uniform_filter(steep, (1, 1, 7, 7)) + 1e-3)
     side = len(a) // TILES
     filled = usable.reshape(TILES, side, TILES, side).mean(axis=(1, 3)) > 0.4
-    if filled.sum() < 4:
+    if filled.sum() < min_tiles:
         return 0.0
     tiles = slopes.reshape(4, TILES, side, TILES, side).transpose(1, 3, 0, 2, 4)[filled]
     tiles = tiles.reshape(-1, 4, side * side)
@@ -212,8 +212,9 @@ def similarity(a: np.ndarray, b: np.ndarray, in_a: Landmarks, in_b: Landmarks) -
         overlap = np.isfinite(moved).mean() * max(1, abs(np.linalg.det(affine[:, :2])))
         if overlap < 0.45:  # of the smaller view
             continue
-        # The finest texture of a small or smooth image is only the noise of saving it.
-        halved = agreement(_halved(a), _halved(moved))
+        # The finest texture of a small or smooth image is only the noise of saving it. At half
+        # size, though, a few tiles along two women's skin can agree by chance.
+        halved = agreement(_halved(a), _halved(moved), min_tiles=20)
         best = max(best, agreement(a, moved) / SAME, halved / SAME_HALVED)
         if best >= 1:
             break
