@@ -1,8 +1,8 @@
 """Measure the duplicate search: what it finds, what it joins wrongly, and how its work grows.
 
-python benchmarks/duplicates.py [real] [altered] [augmented] [framed] [phantoms] [scale]
+python benchmarks/duplicates.py [real] [patches] [altered] [augmented] [framed] [phantoms] [scale]
 
-All but `scale` run by default. The first four need `bclab fetch`.
+All but `scale` run by default. The first five need `bclab fetch`.
 """
 
 import os
@@ -169,6 +169,13 @@ def search(*names):
         report(name, cases, find_duplicates(cases))
 
 
+def patches():
+    for name in ("mias", "cbis-ddsm-800"):
+        cases = bclab.load(name).cases
+        prints = np.array([fingerprint(around_lesion(case)) for case in cases])
+        report(f"{name} patches", cases, matches(prints))
+
+
 def altered():
     dataset = bclab.load("breast-usg")
     prints, pictures = fingerprints(dataset), [Image.fromarray(case.image) for case in dataset]
@@ -251,6 +258,7 @@ def scale():
 
 PARTS = {
     "real": partial(search, "busi", "breast-usg", "mias", "cbis-ddsm-800"),
+    "patches": patches,
     "altered": altered,
     "augmented": augmented,
     "framed": framed,

@@ -57,8 +57,9 @@ def matches(prints: np.ndarray, others: np.ndarray | None = None) -> Pairs:
     """Find near-duplicates among fingerprints, or between two stacks of them.
 
     Copies may be flipped, rotated, rescaled, recompressed, annotated, of another gain, or cropped
-    to about half of each side. Close crops of a lesion and other views of one patient are missed.
-    Flat images match nothing. What is linked does not depend on the fingerprints' order.
+    to about half of each side. Close crops of a lesion and other views of one patient are missed,
+    as are some JPEGs of small, smooth patches. Flat images match nothing. What is linked does not
+    depend on the fingerprints' order.
 
     Returns
     -------
