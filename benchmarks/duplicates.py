@@ -232,7 +232,9 @@ def scale():
 
         def counted(name, size, work=work):
             step = getattr(matching, name)
-            return patch.object(matching, name, lambda *a: work.update({name: size(a)}) or step(*a))
+            return patch.object(
+                matching, name, lambda *a, **k: work.update({name: size(a)}) or step(*a, **k)
+            )
 
         start = process_time()
         with (
