@@ -77,7 +77,7 @@ def estimate(
 
 
 class Overlap(NamedTuple):
-    """What cross-validation adds to a variance, as its training sets overlap. By default, nothing."""
+    """What overlapping training sets add to a variance. The default is for one test set."""
 
     inflation: float = 1  # a factor
     drift: float = 0  # added to the reciprocal of the effective sample size

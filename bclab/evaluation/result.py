@@ -85,7 +85,7 @@ class Result:
         repeats = min(self.repeats, other.repeats)
         a, b = self._passes(repeats, classifier), other._passes(repeats, against)
         tested = [np.sort(np.concatenate([test for _, test in one.splits])) for one in (a, b)]
-        if not (np.array_equal(*tested) and np.array_equal(a.y, b.y)):
+        if not (np.array_equal(tested[0], tested[1]) and np.array_equal(a.y, b.y)):
             raise InputError("A paired difference needs the same test cases, in the same order.")
         b = replace(b, groups=a.groups)
         ours, theirs = a._estimate(metric), b._estimate(metric)

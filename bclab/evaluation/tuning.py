@@ -18,7 +18,7 @@ from bclab.evaluation.routing import fit_grouped
 Trial = tuple[dict[str, Any], float]
 
 
-# scikit-learn's searches have no TPE, and refit the whole pipeline for each trial. MEASURED
+# scikit-learn's searches have no TPE, and refit the whole pipeline for each trial.
 class Tuned(ClassifierMixin, BaseEstimator):
     """Hyperparameter search within `fit`, which makes any cross-validation of it nested.
 
