@@ -83,7 +83,7 @@ def test_bad_files_of_both_sets_are_listed_at_once(tmp_path):
     for path in (ours / "benign/1.png", theirs / "malignant/2.png"):
         path.write_bytes(path.read_bytes()[:200])
     with pytest.raises(bclab.InputError, match=r"(?s)2 problems.*1\.png.*2\.png"):
-        load_pair(ours, theirs)
+        assemble(*load_pair(ours, theirs))
 
 
 def test_a_label_may_hold_a_comma(tmp_path):

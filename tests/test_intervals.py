@@ -104,7 +104,7 @@ def test_intervals_cover_the_truth_and_would_not_without_their_corrections(
         assert ungrouped.mean().max() < 0.8
     if cross_validated and name.startswith("noise"):
         monkeypatch.setattr(intervals, "overlap", lambda *_: intervals.Overlap())
-        assert coverage().mean().mean() < 0.93
+        assert coverage()[list(metrics.OVERALL)].mean().max() < 0.93
 
 
 def test_intervals_allow_for_the_error_of_youdens_threshold(monkeypatch):
