@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -13,10 +12,9 @@ from sklearn.pipeline import Pipeline
 from bclab import methods
 from bclab._util.checks import check_parameter
 from bclab._util.errors import InputError
-from bclab.data.cases import Dataset
 from bclab.data.cohort import assemble
 from bclab.data.extraction import extract, has_millimetres
-from bclab.data.sources import load, load_pair
+from bclab.data.sources import Source, load, load_pair
 from bclab.evaluation.experiment import Experiment
 from bclab.evaluation.result import BASELINE, Result
 from bclab.evaluation.splits import SEEDS, check_classes, check_splittable, default_repeats
@@ -24,8 +22,6 @@ from bclab.evaluation.tuning import Tuned
 from bclab.features.extractor import Extractor
 from bclab.methods import Method
 from bclab.workers import workers
-
-Source = str | Path | Dataset
 
 
 class LoadOptions(TypedDict, total=False):

@@ -119,16 +119,16 @@ def test_copying_notebooks_overwrites_nothing(tmp_path):
 def test_results_are_held_to_the_record():
     kept = record.recorded()
     row = kept.query("protocol == 'grouped' and dataset == 'wdbc' and metric == 'auc'").head(1)
-    record.check(row.assign(value=row["value"] - 0.01), kept, whole=False)
-    record.check(row.assign(value=0.5, phantom=True), kept, whole=False)
-    record.check(kept, kept, whole=True)
-    record.check(kept.query("method != 'fusion-deep'"), kept, whole=True)
+    record.check(row.assign(value=row["value"] - 0.01), kept, complete=False)
+    record.check(row.assign(value=0.5, phantom=True), kept, complete=False)
+    record.check(kept, kept, complete=True)
+    record.check(kept.query("method != 'fusion-deep'"), kept, complete=True)
     changes = [{"value": row["value"] - 0.05}, {"value": float("nan")}, {"classifier": "renamed"}]
     for change in [*changes, {"note": "new"}, {"decision_rule": "youden"}]:
         with pytest.raises(InputError, match="disagree"):
-            record.check(row.assign(**change), kept, whole=False)
+            record.check(row.assign(**change), kept, complete=False)
     with pytest.raises(InputError, match="missing"):
-        record.check(kept.drop(row.index), kept, whole=True)
+        record.check(kept.drop(row.index), kept, complete=True)
 
 
 def test_the_front_page_follows_the_record():

@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 
 import bclab
 from bclab.data import cohort
+from bclab.data.cohort import assemble
 from bclab.data.duplicates import fingerprints
 from bclab.data.sources import load_pair
 from bclab.features.time_dependent import ContourletFeatures
@@ -119,7 +120,7 @@ def two_tables(folder, ours, theirs, **options):
     """20 training and 20 test rows, with classes that alternate and these further columns."""
     for seed, columns in enumerate([ours, theirs]):
         measurements(20, seed).assign(**columns).to_csv(folder / f"{seed}.csv", index=False)
-    return cohort.assemble(*load_pair(folder / "0.csv", folder / "1.csv", **options))
+    return assemble(*load_pair(folder / "0.csv", folder / "1.csv", **options))
 
 
 N = np.arange(20)

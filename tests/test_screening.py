@@ -240,3 +240,9 @@ def test_predictions_that_bclab_wrote_load(tmp_path):
     write_table(rows.assign(prediction="benign", method="fusion"), tmp_path / "p.csv")
     data = bclab.load(tmp_path / "p.csv")
     assert (len(data), len(set(data.groups))) == (80, 40) and "p_benign" in data.cautions[0]
+
+
+def test_even_fractions_are_a_row_number_only_where_they_follow_the_classes(load):
+    table = noise_table(0, 100)[0].assign(depth=N / 99)
+    assert "depth" not in load(table.assign(label=np.where(N < 50, "a", "b"))).table
+    assert "depth" in load(table.assign(label=np.where(N % 2, "a", "b"))).table

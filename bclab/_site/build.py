@@ -78,7 +78,7 @@ def build(
             (source / "_build" / "html").rename(draft)
     print(f"Open {(output / 'html' / 'index.html').as_uri()}")
     if data != "phantom" and all(map(present, PUBLIC)):
-        record.check(results, record.recorded(), whole=not chapters)
+        record.check(results, record.recorded(), complete=not chapters)
 
 
 def copy_notebooks(folder: Path) -> None:

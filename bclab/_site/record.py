@@ -30,17 +30,17 @@ def write(rows: pd.DataFrame) -> None:
     (GENERATED / "finding.md").write_text(finding(recorded()) + "\n", encoding="utf-8")
 
 
-def check(rows: pd.DataFrame, record: pd.DataFrame, whole: bool) -> None:
+def check(rows: pd.DataFrame, record: pd.DataFrame, complete: bool) -> None:
     """Refuse real-data rows that stray from the record, or that it lacks.
 
     Library versions and processors move fitted models a little. So a value may differ by 0.02,
-    or by a quarter of its recorded interval's width if that is more. A build of the `whole` book
+    or by a quarter of its recorded interval's width if that is more. A `complete` build
     must also have every recorded row, but for `fusion-deep`'s where that did not run.
     """
     real = rows[~rows["phantom"].astype(bool) & rows["metric"].isin(SHOWN)].fillna(BLANK)
     if "fusion-deep" not in set(real["method"]):
         record = record[record["method"] != "fusion-deep"]
-    both = real.merge(record, "outer" if whole else "left", KEY, suffixes=("", "_recorded"))
+    both = real.merge(record, "outer" if complete else "left", KEY, suffixes=("", "_recorded"))
     allowed = np.fmax(0.02, (both["high_recorded"] - both["low_recorded"]) / 4)
     strayed = both[~((both["value"] - both["value_recorded"]).abs() <= allowed)]
     if len(strayed):

@@ -12,14 +12,12 @@ from contextlib import suppress
 from functools import cache, partial
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 
-from bclab._util.parallel import parallel_map
+from bclab._util.parallel import Answer, parallel_map
 from bclab._util.paths import PACKAGE, atomic_write, cache_folder
-
-Answer = TypeVar("Answer")
 
 # Import name: distribution. We can vouch for this code by its version, and for ours by its text.
 LIBRARIES = {

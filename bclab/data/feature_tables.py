@@ -191,7 +191,7 @@ def _screen(
         hint = screening.hinted(name) or _padded(cells)
         keep = f"{flag('features', name)} if it is a measurement"
         # Numbers that start again are a row count, unless each comes back with its class.
-        counting = numbering and screening.counts_up(column[present])
+        counting = numbering and screening.counts_up(column[present], classes[present])
         if name in trusted:
             pass
         elif not len(rows):

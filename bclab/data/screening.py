@@ -32,12 +32,18 @@ def measured(header: str) -> bool:
     return bool(_MEASURES & set(header_words(header)))
 
 
-def whole(values: np.ndarray) -> bool:
+def is_integral(values: np.ndarray) -> bool:
     return bool((values == np.rint(values)).all() and (np.abs(values) < 2**53).all())
 
 
-def counts_up(values: np.ndarray) -> bool:
-    """Whether a column goes by one step from row to row, but for a few gaps or restarts."""
+def counts_up(values: np.ndarray, classes: np.ndarray) -> bool:
+    """Whether a column goes by one step from row to row, but for a few gaps or restarts.
+
+    Fractions do so in a row number that was scaled, and in a series of doses or depths. They
+    count only where the rows are sorted by class, so that they would give it away.
+    """
+    if not is_integral(values) and np.count_nonzero(np.diff(classes)) > len(classes) / 4:
+        return False
     steps = np.diff(values)
     if len(steps) < 5 or not (step := np.median(steps)):
         return False
@@ -52,7 +58,7 @@ def is_serial(values: np.ndarray, classes: np.ndarray, hint: bool) -> bool:
 
     This finds row numbers that start anywhere, have gaps, were shuffled, or restart in each class.
     """
-    if len(values) < 6 or not whole(values):
+    if len(values) < 6 or not is_integral(values):
         return False
     rising = bool((np.diff(values) > 0).all())
     if hint and len(np.unique(values)) == len(values) and (rising or _one_width(values, 5)):
@@ -79,7 +85,7 @@ def _chance_of_so_few_repeats(values: np.ndarray) -> float:
 
 def like_record_numbers(values: np.ndarray) -> bool:
     """Weaker signs of a serial number, which count only in a column that separates the classes."""
-    if not whole(values) or len(np.unique(values)) < len(values):
+    if not is_integral(values) or len(np.unique(values)) < len(values):
         return False
     rising = bool((np.diff(values) > 0).all())
     return rising or _one_width(values, 6) or _chance_of_so_few_repeats(values) < 0.05
@@ -104,7 +110,11 @@ def is_id(values: np.ndarray, classes: np.ndarray, hint: bool, others: np.ndarra
         return False
     steps = np.diff(codes)
     together = bool(repeats >= MANY and np.count_nonzero(steps == 0) >= 0.9 * repeats)
-    if (not hint and _like_categories(levels, counts, together)) if text else not whole(values):
+    if (
+        (not hint and _like_categories(levels, counts, together))
+        if text
+        else not is_integral(values)
+    ):
         return False
     # Ties are shuffled, or a file sorted by class would make any repeats look alike.
     order = np.lexsort((np.random.default_rng(0).random(n), codes))
@@ -193,7 +203,7 @@ def follows_label(values: np.ndarray, classes: np.ndarray) -> str | None:
         if crossed.max(axis=1).sum() >= 0.95 * len(values) and _recall(crossed) >= 0.9:
             return "nearly repeats the label"
         return None
-    if not whole(levels) or (np.count_nonzero(crossed, axis=0) > 1).any():
+    if not is_integral(levels) or (np.count_nonzero(crossed, axis=0) > 1).any():
         return None
     # A score such as BI-RADS may separate the classes, but in order and with several values each.
     changes = np.count_nonzero(np.diff(crossed.argmax(axis=0)))

@@ -1,5 +1,6 @@
 """Paper 2: features ranked by information gain, then a forest, a tree and seven others."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,10 @@ class _TunedCount(Tuned):
             capped = settings | {"select__k": min(settings["select__k"], np.shape(X)[1])}
             distinct.setdefault(repr(capped), settings)
         return list(distinct.values())
+
+    def _objective(self, X: Any, *training: Any) -> Callable[[dict[str, Any]], float]:
+        # With nothing to choose, inner fits would only take three quarters of the time.
+        return super()._objective(X, *training) if len(self._grid(X)) > 1 else lambda _: np.nan
 
 
 def method(keep: int | None = None) -> Method:

@@ -7,13 +7,13 @@ from typing import Any, Unpack
 
 from bclab import api, methods
 from bclab._util.checks import check_parameter
-from bclab.api import LoadOptions, Source
+from bclab.api import LoadOptions
 from bclab.data.cases import Dataset
 from bclab.data.cohort import SHARED, Cohort, assemble, patients
 from bclab.data.duplicates import fingerprints
 from bclab.data.extraction import has_millimetres
 from bclab.data.opening import READING_RULES
-from bclab.data.sources import load_pair
+from bclab.data.sources import Source, load_pair
 from bclab.evaluation.audit import shortcut_classifiers
 from bclab.evaluation.experiment import Experiment
 from bclab.evaluation.result import Result

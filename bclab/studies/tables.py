@@ -8,10 +8,10 @@ import pandas as pd
 
 from bclab import api, methods
 from bclab._util.errors import InputError
-from bclab.api import LoadOptions, Source
+from bclab.api import LoadOptions
 from bclab.data.cases import Dataset
 from bclab.data.cohort import assemble
-from bclab.data.sources import load_pair
+from bclab.data.sources import Source, load_pair
 from bclab.data.tables import write_table
 from bclab.methods import Method
 from bclab.studies import outputs, store
