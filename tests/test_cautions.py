@@ -140,3 +140,11 @@ def test_a_lesion_under_one_bin_is_named_in_the_report(scans, tmp_path):
         bclab.study(scans, tmp_path / "out", method="radiomics", folds=2, repeats=1)
     page = BeautifulSoup((tmp_path / "out/report.html").read_text("utf-8"), "html.parser")
     assert "1 of 20 cases (benign/0.png)" in page.find(class_="warning").text
+
+
+@pytest.mark.parametrize("name", ["busi", "breast-usg"])
+def test_ones_own_copy_of_such_a_set_is_known_too(name, real, scans):
+    real(name)
+    copy = replace(bclab.load(name), name="my scans", credit="")
+    assert methods.get("fusion").caveat(copy) == f"{name} guided the design of fusion"
+    assert not methods.get("fusion").caveat(replace(bclab.load(scans), name=name))

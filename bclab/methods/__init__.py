@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, clone
 from bclab._util.checks import check_parameter, check_parameters
 from bclab._util.errors import InputError
 from bclab.data.cases import Dataset, Region
-from bclab.data.cohort import curated
+from bclab.data.origin import origins
 from bclab.evaluation.result import COLUMNS
 from bclab.evaluation.splits import Split
 from bclab.features.extractor import Extractor
@@ -103,8 +103,8 @@ class Method:
 
     def caveat(self, tested: Dataset) -> str:
         """Why a score on these cases flatters this method, if it does."""
-        guided = curated(tested) and tested.name in self.designed_on
-        return f"{tested.name} guided the design of {self.name}" if guided else ""
+        guides = [name for name in self.designed_on and origins(tested) if name in self.designed_on]
+        return f"{' and '.join(guides)} guided the design of {self.name}" if guides else ""
 
     def extractor_for(self, region: Region) -> Extractor:
         """The extractor, told the region if it asks."""
