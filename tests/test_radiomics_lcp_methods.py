@@ -48,9 +48,10 @@ def test_radiomics_keeps_all_features_where_there_are_few():
     assert select.fit_transform(X.iloc[:, :3], y).shape == (30, 3)
 
 
-def test_a_parameter_file_is_read_at_once(tmp_path):
-    (path := tmp_path / "params.yaml").write_text("featureClass: {glcm: [Imc2]}", encoding="utf-8")
-    assert radiomics.method(path).extractor.params == {"featureClass": {"glcm": ["Imc2"]}}
+def test_a_parameter_file_is_checked_at_once(tmp_path):
+    (path := tmp_path / "params.yaml").write_text("featureClass: {glcm: [Imc3]}", encoding="utf-8")
+    with pytest.raises(InputError, match="Imc3"):
+        radiomics.method(path)
 
 
 @pytest.mark.parametrize(

@@ -96,7 +96,7 @@ def overlap(metric: str, auc: float, patients: np.ndarray, youden: bool) -> Over
     # sensitivity against specificity, and Youden's settles only as the cube root of the cases.
     error = (1.25 - auc) * rarest ** (-2 / 3) if youden else 16 * (1 - auc) ** 2 / rarest
     imbalance = np.ptp(patients) / patients.sum()
-    say = {"auc": 0, "balanced": 0, "accuracy": imbalance**2, "precision": 1 / 3, "f1": 1 / 9}
+    say = {"auc": 0, "balanced": 0, "accuracy": imbalance**2, "precision": 1 / 3, "f1": 1 / 2}
     return Overlap(inflation, say.get(kind, 1) * error)
 
 

@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from bclab._util.checks import BOOLEAN, check_parameter
+from bclab._util.checks import BOOLEAN, Interval, check_parameter
 from bclab.estimators.neighbours import Neighbours
 from bclab.evaluation.splits import shuffled_folds
 from bclab.evaluation.tuning import Tuned
@@ -38,6 +38,7 @@ def method(
     With `lcp_alone` the classifiers ignore the statistics and the Haar energies.
     """
     check_parameter("lcp_alone", lcp_alone, BOOLEAN)
+    check_parameter("radius", radius, Interval(0, 63, above=True))  # within a patch of 128
 
     def scaled(classifier: BaseEstimator, **space: list[Any]) -> BaseEstimator:
         steps = [("scale", StandardScaler()), ("model", classifier)]
