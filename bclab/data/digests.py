@@ -14,7 +14,8 @@ def content_digests(dataset: Dataset) -> list[str]:
     if dataset.table is None:
         return parallel_map(pixel_digest, dataset.cases, "Reading")
     values = dataset.table.sort_index(axis="columns").to_numpy(float, na_value=np.nan)
-    # Equal values must be equal bytes: there are two zeros and many NaNs.
+    # Equal values must be equal bytes: there are two zeros and many NaNs. Stored studies hold
+    # these hashes as their rows' fingerprints, so they must never change.
     rows = np.where(np.isnan(values), np.nan, values + 0.0).astype("<f8")
     return [sha256(row.tobytes()).hexdigest() for row in rows]
 

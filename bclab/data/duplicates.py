@@ -15,6 +15,7 @@ from bclab._util.cache import cached_map
 from bclab._util.errors import InputError
 from bclab._util.parallel import parallel_map
 from bclab.data.cases import Case, Dataset
+from bclab.data.digests import content_digests
 from bclab.imaging import matching
 from bclab.imaging.landmarks import SIDE, Landmarks, landmarks
 
@@ -39,10 +40,8 @@ def fingerprints(dataset: Dataset) -> np.ndarray:
     """Stack each case's `fingerprint`. For a table, a row's is the SHA-256 of its values."""
     if dataset.table is None:
         return _of_images(dataset.cases)
-    values = dataset.table.sort_index(axis="columns").to_numpy(float, na_value=np.nan)
-    # Equal values must be equal bytes: there are two zeros and many NaNs.
-    rows = np.where(np.isnan(values), np.nan, values + 0.0).astype("<f8")
-    return np.array([list(sha256(r.tobytes()).digest()) for r in rows], np.uint8).reshape(-1, *_ROW)
+    digests = bytearray.fromhex("".join(content_digests(dataset)))
+    return np.frombuffer(digests, np.uint8).reshape(-1, *_ROW)
 
 
 def _of_images(cases: Sequence[Case]) -> np.ndarray:

@@ -108,8 +108,8 @@ def _refuse_blind_splits(part: Any, settings: dict[str, Any], cases: int) -> Non
     for grid in (one for s in spaces if s for one in (s if isinstance(s, list) else [s])):
         for key, values in grid.items():  # a search may turn such a setting on
             path, _, setting = key.rpartition("__")
-            target = settings["estimator"].get_params().get(path, settings["estimator"])
             if setting in _SWITCHES and isinstance(values, list | tuple):
+                target = settings["estimator"].get_params().get(path, settings["estimator"])
                 for value in values:
                     tried = target.get_params(deep=False) | {setting: value}
                     _refuse_random_holdout(type(target).__name__, tried, cases)
